@@ -12,7 +12,7 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from xlnn.data.decision import Decision
 from xlnn.data.labels import key_of
-from xlnn.data.numbers import MISSING, TRUTH
+from xlnn.data.numbers import TRUTH
 from xlnn.data.preprocessing import Field
 from xlnn.model import Model
 from xlnn.nn.activations import ACTIVATIONS
@@ -113,7 +113,7 @@ def _prepared(g: Graph, field: Field, column: str, missing: frozenset[str]) -> l
     if field.is_case_sensitive:
         exact = _matching(g, column, dict(enumerate(map(_spaced, categories))))
         number = g("Where", g("Greater", exact, 0), exact, number)
-    empty = "|".join([*map(_spaced, sorted(MISSING)), *map(_any_spelling, sorted(missing))])
+    empty = "|".join([*map(_spaced, sorted(field.gap_words)), *map(_any_spelling, sorted(missing))])
     number = g("Where", _matches(g, column, f"(?i:{empty})"), len(categories) + 1, number)
     lookup = field.prepare(np.array([NEW, *range(len(categories)), np.nan]))
     return [g("Gather", lookup, g("Squeeze", number, [1]), axis=0)]

@@ -1,7 +1,7 @@
 """A column of a table is read as numbers, as dates or as categories."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -167,8 +167,8 @@ class Column:
         return self._known(self._serials)
 
     @cached_property
-    def spellings(self) -> tuple[Ints, tuple[str, ...]]:
-        """Return each row's index into the labels as they are typed, or -1, and those labels."""
+    def texts(self) -> tuple[Ints, tuple[str, ...]]:
+        """Return each row's index into the cells as text, or -1, and those texts."""
         for word in self.words:
             if isinstance(word, CellError) and not self._is_missing(word.code):
                 problem = f'The column "{self.name}" holds the error {word}.'
@@ -179,12 +179,14 @@ class Column:
         codes[is_number] = len(self.words) + which
         as_text = date_text if self.dated else "{:.15g}".format
         texts = [*map(label_of, self.words), *map(as_text, numbers.tolist())]
-        labels: dict[str, int] = {}
-        indexes = [
-            -1 if s.lower() in MISSING or self._is_missing(s) else labels.setdefault(s, len(labels))
-            for s in texts
-        ]
-        return np.array([*indexes, -1])[codes], tuple(labels)
+        return _renumbered(codes, texts, self._is_missing)
+
+    @cached_property
+    def spellings(self) -> tuple[Ints, tuple[str, ...]]:
+        """Return each row's index into the labels as they are typed, or -1, and those labels."""
+        # Among words that are declared to be labels, NA is Namibia or North America.
+        gaps = MISSING - {"na"} if self.declared == "category" and self.strays else MISSING
+        return _renumbered(*self.texts, lambda text: text.lower() in gaps)
 
     @cached_property
     def categories(self) -> tuple[Ints, tuple[str, ...]]:
@@ -271,6 +273,15 @@ class Column:
             return self.numbers
         values = [w if isinstance(w, bool) else read.get(str(w), np.nan) for w in self.words]
         return np.where(self.codes < 0, self.numbers, np.array(values, float)[self.codes])
+
+
+def _renumbered(
+    codes: Ints, texts: Sequence[str], is_gap: Callable[[str], bool]
+) -> tuple[Ints, tuple[str, ...]]:
+    """Give equal texts one code, and gaps -1."""
+    labels: dict[str, int] = {}
+    indexes = [-1 if is_gap(text) else labels.setdefault(text, len(labels)) for text in texts]
+    return np.array([*indexes, -1])[codes], tuple(labels)
 
 
 def label_of(word: Word) -> str:

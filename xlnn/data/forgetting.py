@@ -67,7 +67,7 @@ def _unnamed(field: Field, old: Field, inputs: Floats, table: Table | None) -> F
     present = set(row_keys(inputs))
     shown = {at for at, key in enumerate(patterns) if key in present and counts[kinds[at]] == 1}
     if table is not None and field.name in table:
-        shown |= {*indexes_among(field.categories, table.column(field.name).spellings[1])}
+        shown |= {*indexes_among(field.categories, table.column(field.name).texts[1])}
     labels = [c if at in shown else f"(removed {at + 1})" for at, c in enumerate(field.categories)]
     pairs = zip(field.categories, labels, strict=True)
     names = {f"{field.name} = {was}": f"{field.name} = {now}" for was, now in pairs}

@@ -10,6 +10,7 @@ import numpy as np
 from xlnn.arrays import Flags, Floats
 from xlnn.data.dates import date_format, date_text
 from xlnn.data.labels import indexes_among, key_of
+from xlnn.data.numbers import MISSING, NO_NUMBER
 from xlnn.data.options import NO_OPTIONS, ReadOptions
 from xlnn.data.table import Note, Table, some_of
 from xlnn.data.transforms import TRANSFORMS, Graph, Transform
@@ -106,8 +107,15 @@ class Field:
         column = table.column(self.name)
         if self.kind != "category":
             return column.as_dates if self.kind == "date" else column.as_numbers
-        codes, labels = column.spellings
-        return np.array([*indexes_among(self.categories, labels), np.nan]).take(codes)
+        (codes, texts), gaps = column.texts, self.gap_words
+        found = zip(texts, indexes_among(self.categories, texts), strict=True)
+        indexes = [np.nan if text.lower() in gaps else index for text, index in found]
+        return np.array([*indexes, np.nan]).take(codes)
+
+    @property
+    def gap_words(self) -> set[str]:
+        """Return the texts, in lower case, that mean an empty cell. A category is none of them."""
+        return MISSING - set(map(str.lower, self.categories)) if self.categories else NO_NUMBER
 
     @property
     def is_case_sensitive(self) -> bool:

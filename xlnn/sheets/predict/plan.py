@@ -9,7 +9,6 @@ from xlnn import equations
 from xlnn.book.area import Area
 from xlnn.book.block import Block
 from xlnn.data.labels import key_of
-from xlnn.data.numbers import MISSING, NO_NUMBER
 from xlnn.data.options import ReadOptions
 from xlnn.data.preprocessing import Field, Input, Target
 from xlnn.equations.terms import Term
@@ -120,7 +119,7 @@ def _missing(field: Field, options: ReadOptions) -> tuple[str, ...]:
     own = {
         value or name for name, _, value in pairs if not value or key_of(name) == key_of(field.name)
     }
-    return tuple(sorted({*(MISSING if field.categories else NO_NUMBER), *own} - {""}))
+    return tuple(sorted({*field.gap_words, *own} - {""}))
 
 
 def _wiring(context: RenderContext, k: int) -> Wiring:
