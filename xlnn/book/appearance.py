@@ -12,8 +12,9 @@ from openpyxl.cell import Cell, MergedCell
 from openpyxl.cell.rich_text import CellRichText
 from openpyxl.styles.cell_style import StyleArray
 
-from xlnn.book.area import Area, column_number
+from xlnn.book.area import Area
 from xlnn.book.formulas import normalised, outline
+from xlnn.book.openpyxl_styles import column_dimensions
 
 _FAR = 1024  # LibreOffice writes out the columns that nobody has touched, at least this far
 _LARGEST_GRID = 20_000_000
@@ -24,6 +25,7 @@ _CHART_SETTINGS = ("barDir", "logBase", "min", "max", "legendPos", "trendlineTyp
 Place = tuple[int, int]
 
 
+# Workbooks hold checksums of its repr, so the class and its fields must keep their names.
 class Look(NamedTuple):
     """A look is a cell's style. A cell with the workbook's default style has none."""
 
@@ -62,7 +64,7 @@ def cell_looks(
     def look(styled: Any) -> Look | None:
         return unless_plain(styled._style.tobytes()) if styled._style else None
 
-    looks = {(0, n): found for n, run in _columns(sheet) if (found := look(run))}
+    looks = {(0, n): found for n, run in column_dimensions(sheet) if (found := look(run))}
     looks |= {(n, 0): found for n, row in sheet.row_dimensions.items() if (found := look(row))}
     for (row, column), cell in sheet._cells.items():
         if not isinstance(cell, MergedCell) and (own := look(cell)):
@@ -130,15 +132,9 @@ def _colour(colour: Any) -> str:
     return str(colour.rgb)[-6:].upper() if colour.type == "rgb" else f"{colour.value}{colour.tint}"
 
 
-def _columns(sheet: Any) -> Iterator[tuple[int, Any]]:
-    for letters, run in sheet.column_dimensions.items():
-        first = run.min or column_number(letters)
-        yield from ((column, run) for column in range(first, (run.max or first) + 1))
-
-
 def _sizes(sheet: Any) -> Iterator[Mark]:
     plain = sheet.sheet_format.defaultColWidth or _PLAIN_WIDTH
-    for column, run in _columns(sheet):
+    for column, run in column_dimensions(sheet):
         if run.width and abs(run.width - plain) > 0.4 and (run.max or 0) < _FAR:
             yield Mark("width", str(column), run.width)
         if run.hidden or run.outlineLevel:

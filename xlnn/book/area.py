@@ -31,6 +31,11 @@ def quote_sheet(sheet: str) -> str:
     return sheet if _BARE_SHEET.fullmatch(sheet) else "'" + sheet.replace("'", "''") + "'"
 
 
+def unquote_sheet(text: str) -> str:
+    """Return the title that a formula's text for a sheet stands for."""
+    return text[1:-1].replace("''", "'") if text.startswith("'") else text
+
+
 class Area(NamedTuple):
     """An area is a rectangle of cells. Rows and columns count from 1, and include both ends."""
 
@@ -46,11 +51,16 @@ class Area(NamedTuple):
         return cls(sheet, top, left, top + rows - 1, left + columns - 1)
 
     @classmethod
+    def whole_sheet(cls, sheet: str) -> "Area":
+        """Make the area of all the cells that a sheet can have."""
+        return cls(sheet, 1, 1, LAST_ROW, LAST_COLUMN)
+
+    @classmethod
     def parse(cls, text: str, sheet: str = "") -> "Area":
         """Read `'My data'!$B$2:$C$9`, `B2`, `B:C` or `2:9`; raise ValueError for all else."""
         prefix, _, cells = text.strip().rpartition("!")
         if prefix:
-            sheet = prefix[1:-1].replace("''", "'") if prefix.startswith("'") else prefix
+            sheet = unquote_sheet(prefix)
         if cell := one_cell(cells, sheet):  # most are, and this is several times as quick
             return cell
         start, colon, end = cells.partition(":")
@@ -80,6 +90,11 @@ class Area(NamedTuple):
     def shape(self) -> tuple[int, int]:
         """Return the numbers of rows and columns, as NumPy would."""
         return self.rows, self.columns
+
+    @property
+    def is_on_sheet(self) -> bool:
+        """Tell whether the area has cells, and none beyond the edges of a sheet."""
+        return self.overlap(Area.whole_sheet(self.sheet)) == self
 
     def part(self, row: int, column: int, rows: int = 1, columns: int = 1) -> "Area":
         """Return the cell, or rectangle, at this offset from the top left corner."""

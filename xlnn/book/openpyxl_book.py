@@ -15,7 +15,7 @@ from openpyxl.workbook.defined_name import DefinedName as OpenpyxlName
 from openpyxl.worksheet.formula import ArrayFormula
 
 from xlnn.book import limits
-from xlnn.book.area import Area, column_number
+from xlnn.book.area import Area
 from xlnn.book.block import Block, CellError, Value
 from xlnn.book.calc.recalculation import Formula, evaluate
 from xlnn.book.fills import draw_bodies
@@ -23,6 +23,7 @@ from xlnn.book.guards import check_destination, check_edit
 from xlnn.book.openpyxl_charts import refresh_charts
 from xlnn.book.openpyxl_formula_texts import formula_texts, repoint
 from xlnn.book.openpyxl_sheet_copy import copy_sheet
+from xlnn.book.openpyxl_styles import column_dimensions
 from xlnn.book.protocol import Book, DefinedName, Edit, ExcelTable, FormulaText
 from xlnn.errors import BadInput
 
@@ -232,7 +233,7 @@ def _formula(value: Any, sheet: str) -> Formula:
 
 
 def _fill(sheet: Any, area: Area, block: Block) -> None:
-    column_styles = _column_styles(sheet)
+    column_styles = {n: run._style for n, run in column_dimensions(sheet) if run.has_style}
     values = (value for row in block.rows() for value in row)
     for place, value in zip(_places(area), values, strict=True):
         cell = sheet._cells.get(place)
@@ -245,15 +246,6 @@ def _fill(sheet: Any, area: Area, block: Block) -> None:
             cell._style = copy(style)  # type: ignore[attr-defined]
             sheet._add_cell(cell)
         cell._value, cell.data_type = _value_and_type(value)
-
-
-def _column_styles(sheet: Any) -> dict[int, Any]:
-    styles: dict[int, Any] = {}
-    for letters, columns in sheet.column_dimensions.items():
-        if columns.has_style:
-            first = columns.min or column_number(letters)
-            styles |= dict.fromkeys(range(first, (columns.max or first) + 1), columns._style)
-    return styles
 
 
 def _value_and_type(value: Value) -> tuple[float | str | None, str]:

@@ -6,7 +6,8 @@ from typing import Any
 from openpyxl.cell import MergedCell
 from openpyxl.worksheet.cell_range import MultiCellRange
 
-_STYLE_PARTS = ("font", "fill", "border", "alignment", "number_format", "protection")
+from xlnn.book.openpyxl_styles import copy_style
+
 _COPIED = (
     *("_charts", "auto_filter", "conditional_formatting", "data_validations", "protection"),
     *("sheet_format", "sheet_properties", "views"),
@@ -32,26 +33,14 @@ def copy_sheet(drawing: Any, sheet: Any) -> None:
         for key, source in getattr(drawing, kind).items():
             dimensions[key] = target = copy(source)
             target.parent = sheet
-            _copy_style(source, target, styles)
+            copy_style(source, target, styles)
     sheet._cells.clear()
     sheet.merged_cells = MultiCellRange()
     for merged in drawing.merged_cells.ranges:
         sheet.merge_cells(merged.coord)
     for (row, column), source in drawing._cells.items():
         cell = sheet.cell(row, column)
-        _copy_style(source, cell, styles)
+        copy_style(source, cell, styles)
         if not isinstance(source, MergedCell):
             cell._value, cell.data_type = source._value, source.data_type
             cell._hyperlink = copy(source.hyperlink)
-
-
-def _copy_style(source: Any, target: Any, rebuilt: dict[tuple[int, ...], Any]) -> None:
-    """Each workbook numbers its styles in its own way, so each is rebuilt once, part by part."""
-    target._style = None
-    if source.has_style:
-        key = tuple(source._style)
-        if key not in rebuilt:
-            for part in _STYLE_PARTS:
-                setattr(target, part, copy(getattr(source, part)))
-            rebuilt[key] = target._style
-        target._style = copy(rebuilt[key])

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from xlnn.book.area import LAST_COLUMN, LAST_ROW, Area
+from xlnn.book.area import Area
 from xlnn.book.block import Value
 from xlnn.book.formulas import normalised
 from xlnn.book.protocol import Readable
@@ -62,12 +62,11 @@ class Redraw:
         if len(shifts) > 1 or not (shift := shifts.pop()):
             return None
         moved = area.part(*shift, *area.shape)
-        on_sheet = moved.overlap(Area(area.sheet, 1, 1, LAST_ROW, LAST_COLUMN)) == moved
         met = {key for key, block in self._new.blocks.items() if block.overlap(moved)}
         # A block that lies within one of those is only another name for the same cells.
         others = [self._new.blocks[key] for key in met.difference(keys)]
         within = (any(self._new.blocks[k].overlap(b) == b for k in keys) for b in others)
-        return moved if on_sheet and all(within) else None
+        return moved if moved.is_on_sheet and all(within) else None
 
     def is_beside_blocks(self, area: Area) -> bool:
         """Tell whether these cells hold nothing that we work out."""

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from xlnn.book.area import LAST_COLUMN, LAST_ROW, Area
+from xlnn.book.area import Area, unquote_sheet
 from xlnn.book.block import Value
 from xlnn.book.calc.references import TOKEN, as_call, split
 from xlnn.book.protocol import DefinedName, ExcelTable, Readable
@@ -98,9 +98,7 @@ class Resolver:
         return defined
 
     def _sheets_of(self, token: re.Match[str], at: Area) -> list[str]:
-        prefix = token["sheet"] or ""
-        prefix = prefix[1:-1].replace("''", "'") if prefix.startswith("'") else prefix
-        prefix = prefix.removeprefix("[0]")  # this very file
+        prefix = unquote_sheet(token["sheet"] or "").removeprefix("[0]")  # this very file
         if not prefix:
             if not at.sheet:
                 raise Unresolved("does not say which sheet it is on")
@@ -195,7 +193,7 @@ def _table_column(table: ExcelTable, item: str) -> int:
 def _offset(start: Area, down: int | None, across: int | None, *size: int | None) -> Area:
     rows, columns = (own if new is None else new for new, own in zip_longest(size, start.shape))
     area = start.part(down or 0, across or 0, rows, columns)
-    if area.overlap(Area(area.sheet, 1, 1, LAST_ROW, LAST_COLUMN)) != area:
+    if not area.is_on_sheet:
         raise Unresolved("comes to no cells at all, or to cells beyond the edge of the sheet")
     return area
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from xlnn.book.area import LAST_COLUMN, LAST_ROW, Area, one_cell
+from xlnn.book.area import Area, one_cell
 from xlnn.book.block import Block, CellError, Value
 from xlnn.book.calc.cell_cache import PlainCells
 from xlnn.book.calc.evaluator import compiled
@@ -133,7 +133,7 @@ class Rewriter:
             reached = {area.sheet for area in formula.sources}
         if "INDIRECT(" in functions:
             reached = set(self.sheets)
-        formula.reads += [Area(sheet, 1, 1, LAST_ROW, LAST_COLUMN) for sheet in reached]
+        formula.reads += map(Area.whole_sheet, reached)
         if functions & {"SUMIF(", "AVERAGEIF("} and formula.reads:
             # These stretch their last range to the size of their first.
             rows, columns = map(max, zip(*(area.shape for area in formula.reads), strict=True))

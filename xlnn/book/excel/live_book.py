@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
-from xlnn.book.area import LAST_COLUMN, LAST_ROW, Area
+from xlnn.book.area import Area
 from xlnn.book.block import Block
 from xlnn.book.excel import changes
 from xlnn.book.excel.direct_reader import DirectReader
@@ -203,7 +203,7 @@ class LiveBook(Book):
             titles = self.sheets()
             contents = copy_sheets(edit.drawn, self._book, self._excel, titles, reached, bars)
         names = [DefinedName(name, area.reference) for name, area in edit.names.items() if area]
-        drawn = [Area(sheet.title, 1, 1, LAST_ROW, LAST_COLUMN) for sheet in edit.drawings]
+        drawn = [Area.whole_sheet(sheet.title) for sheet in edit.drawings]
         self._make(
             *changes.formula_changes(repointed_cells(self, edit)),
             *changes.name_changes(self._reader, (), repointed_names(self, edit)),

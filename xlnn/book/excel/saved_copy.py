@@ -94,10 +94,6 @@ class SavedCopy(FileBook):
             for root in (sheet.root, *tables)
         )
 
-    def is_structure_protected(self) -> bool:
-        """Tell whether the owner has turned on Protect Workbook."""
-        return self._flag("workbookProtection", "lockStructure")
-
     def buttons(self) -> dict[str, str]:
         """Return the captions, by macro, of the buttons that a new sheet should get."""
         return longest_bar(self)

@@ -28,6 +28,7 @@ VML = (
     'xmlns:x="urn:schemas-microsoft-com:office:excel"'
 )
 
+VML_SHAPE = re.compile(rb"(?s)<\w+:shape\s.*?</\w+:shape>")
 _EMPTY_VML = """<xml {namespaces}>
 <o:shapelayout v:ext="edit"><o:idmap v:ext="edit" data="{block}"/></o:shapelayout></xml>"""
 
@@ -96,7 +97,7 @@ def add_controls(book: Workbook, sheet: Sheet, new: Iterable[Control]) -> None:
         controls.append(_since_2010(_CONTROL.format(link=link, runs=runs, **fields)))
         anchor = ", ".join(map(str, (*each.start, *each.end)))
         shapes.append(each.shape.format(namespaces=VML, anchor=anchor, macro=each.macro, **fields))
-    _add_shapes(book, legacy, shapes)
+    add_shapes(book, legacy, _SHAPE_TYPE, shapes)
     sheet.save()
 
 
@@ -105,7 +106,7 @@ def remove_controls(book: Workbook, sheet: Sheet, is_chosen: Callable[[bytes], b
     if not (part := _part_of(book, sheet, "legacyDrawing")):
         return
     vml = book.package.read(part)
-    for shape in filter(is_chosen, re.findall(rb"(?s)<\w+:shape\s.*?</\w+:shape>", vml)):
+    for shape in filter(is_chosen, VML_SHAPE.findall(vml)):
         if not (number := re.search(rb"_x0000_s(\d+)", shape)):
             continue
         book.package.write(part, vml := vml.replace(shape, b""))
@@ -147,10 +148,11 @@ def _last_shape(book: Workbook, part: str) -> int:
     return max([int(blocks[0]) * _SHAPES_PER_BLOCK, *shapes])
 
 
-def _add_shapes(book: Workbook, part: str, shapes: list[str]) -> None:
-    """Append shapes as text, because Excel's VML need not be well-formed XML."""
+def add_shapes(book: Workbook, part: str, shape_type: str, shapes: list[str]) -> None:
+    """Append shapes, and their type if it is new, as text: Excel's VML need not be well-formed."""
     before, end, after = book.package.read(part).rpartition(b"</xml>")
-    new = "".join(shapes if b'id="_x0000_t201"' in before else [_SHAPE_TYPE, *shapes])
+    (type_id,) = re.findall(r'id="_x0000_t\d+"', shape_type)
+    new = "".join(shapes if type_id.encode() in before else [shape_type, *shapes])
     book.package.write(part, before + new.encode("ascii", "xmlcharrefreplace") + end + after)
 
 

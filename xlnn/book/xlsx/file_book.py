@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from xlnn.book import saving
-from xlnn.book.area import LAST_COLUMN, LAST_ROW, Area
+from xlnn.book.area import LAST_COLUMN, Area
 from xlnn.book.block import Block, CellError, Value
 from xlnn.book.calc.recalculation import SAVED_ROWS, refresh
 from xlnn.book.calc.values import Unknown
@@ -30,7 +30,7 @@ CONTENT_TYPES = {
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # the container of .xls files, and of any with a password
 _MACROS = ("vbaProject", "xlMacrosheet", "xlIntlMacrosheet")
 _SAVE_AS = "Open it in Excel or LibreOffice and save it as .xlsx (File > Save As)."
-_CELLS_IN_A_BAND, _MOST_BANDS = 2**18, 16
+_CELLS_IN_A_BAND, _MAX_BANDS = 2**18, 16
 
 # Changes the package after an edit and before the save, as adding macros does.
 Finish = Callable[["FileBook"], None]
@@ -76,6 +76,10 @@ class FileBook(Workbook, Book):
         """List the titles of the sheets that are not hidden."""
         return [name for name, tab in self.tabs.items() if tab.get("state", "visible") == "visible"]
 
+    def is_structure_protected(self) -> bool:
+        """Tell whether the owner has turned on Protect Workbook."""
+        return self._flag("workbookProtection", "lockStructure")
+
     def hidden_rows(self, sheet: str) -> list[int]:
         return self.sheet(sheet).hidden_rows if self.has_cells(sheet) else []
 
@@ -118,7 +122,7 @@ class FileBook(Workbook, Book):
 
     def apply(self, edit: Edit) -> None:
         """Make an edit in the package and bring cached values up to date, without saving."""
-        check_edit(self, edit, self._flag("workbookProtection", "lockStructure"))
+        check_edit(self, edit, self.is_structure_protected())
         if edit.moves:
             repoint(self, edit.moves)
         if edit.drawn and edit.drawings:
@@ -135,7 +139,7 @@ class FileBook(Workbook, Book):
                 buttons.add_to_bar(self, place, buttons.longest_bar(self))
         texts = {name: area and area.reference for name, area in edit.names.items()}
         renamed = self.define(texts) if texts else []
-        changed = [Area(sheet.title, 1, 1, LAST_ROW, LAST_COLUMN) for sheet in edit.drawings]
+        changed = [Area.whole_sheet(sheet.title) for sheet in edit.drawings]
         writes = [(area, block) for area, block in edit.writes if block.numbers.size]
         for title in dict.fromkeys(area.sheet for area, _ in writes):
             changed += _write(self, title, [each for each in writes if each[0].sheet == title])
@@ -172,7 +176,7 @@ def _write(book: Workbook, title: str, writes: list[tuple[Area, Block]]) -> list
 
 def _in_bands(writes: list[tuple[Area, Block]]) -> Iterator[list[tuple[Area, Block]]]:
     """Cut large writes into bands of rows, since sorting cells takes 50 bytes for each."""
-    count = min(sum(block.numbers.size for _, block in writes) // _CELLS_IN_A_BAND, _MOST_BANDS)
+    count = min(sum(block.numbers.size for _, block in writes) // _CELLS_IN_A_BAND, _MAX_BANDS)
     if count < 2:
         yield writes
         return

@@ -7,7 +7,7 @@ from functools import cache, partial
 from xlnn.book.area import Area
 from xlnn.book.protocol import Mark
 from xlnn.book.xlsx import markup, styles
-from xlnn.book.xlsx.controls import VML, legacy_drawing
+from xlnn.book.xlsx.controls import VML, VML_SHAPE, add_shapes, legacy_drawing
 from xlnn.book.xlsx.markup import Element
 from xlnn.book.xlsx.workbook import Workbook
 from xlnn.book.xlsx.worksheet import Sheet
@@ -101,10 +101,9 @@ def _replace_boxes(book: Workbook, sheet: Sheet, removed: list[str], added: list
         at = re.search(rb'(?s)"Note".*:Row>\s*(\d+).*:Column>\s*(\d+)', shape[0])
         return b"" if at and (int(at[1]), int(at[2])) in gone else shape[0]
 
-    vml = re.sub(rb"(?s)<\w+:shape\s.*?</\w+:shape>", kept, book.package.read(part))
-    shapes = [_SHAPE_TYPE] * (b'id="_x0000_t202"' not in vml) + [
+    book.package.write(part, VML_SHAPE.sub(kept, book.package.read(part)))
+    shapes = [
         _SHAPE.format(namespaces=VML, id=id_, row=cell.top - 1, column=cell.left - 1)
         for id_, cell in enumerate(map(Area.parse, added), first_id)
     ]
-    before, end, after = vml.rpartition(b"</xml>")
-    book.package.write(part, before + "".join(shapes).encode() + end + after)
+    add_shapes(book, part, _SHAPE_TYPE, shapes)

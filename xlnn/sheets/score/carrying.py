@@ -5,10 +5,9 @@ from typing import Any
 
 from xlnn.book.area import Area, column_letters, column_number
 from xlnn.book.fills import repeat_down
+from xlnn.book.openpyxl_styles import column_dimensions, copy_style
 from xlnn.sheets.page import Page
 from xlnn.sheets.score.pasted import READY_ROWS, Pasted
-
-_STYLE = "font", "fill", "border", "alignment", "number_format", "protection"
 
 
 def carry_over(pasted: Pasted, old: Any, page: Page, head: Area, right: int) -> None:
@@ -40,15 +39,9 @@ def _copy_formats(old: Any, new: Any, head: Area) -> None:
     styles: dict[tuple[int, ...], Any] = {}
     for (row, column), cell in old._cells.items():
         if row >= head.top and column <= head.right and cell.has_style:
-            target, key = new.cell(row, column), tuple(cell._style)
-            if key not in styles:
-                for part in _STYLE:
-                    setattr(target, part, copy(getattr(cell, part)))
-                styles[key] = target._style
-            target._style = copy(styles[key])
-    for letters, run in old.column_dimensions.items():
-        first = run.min or column_number(letters)
-        for column in range(first, min(run.max or first, head.right) + 1):
+            copy_style(cell, new.cell(row, column), styles)
+    for column, run in column_dimensions(old):
+        if column <= head.right:
             carried = new.column_dimensions[column_letters(column)]
             carried.width, carried.hidden = run.width, run.hidden
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xlnn.book.area import LAST_COLUMN, LAST_ROW, Area
+from xlnn.book.area import Area
 from xlnn.book.block import CellError
 from xlnn.book.calc.functions.signatures import (
     GRID,
@@ -113,7 +113,7 @@ def _area(reference: Any) -> Area:
 
 def _offset(start: Any, down: int, across: int, *size: int) -> Area:
     area = _area(start).part(down, across, *size, *start.shape[len(size) :])
-    require(area.overlap(Area(area.sheet, 1, 1, LAST_ROW, LAST_COLUMN)) == area)
+    require(area.is_on_sheet)
     return area
 
 
