@@ -1,12 +1,20 @@
 """No formula in a saved file shows a value that is out of date."""
 
+from zipfile import ZipFile
+
 import openpyxl
 import pytest
+from openpyxl.chart import LineChart
+from openpyxl.chart.data_source import NumData, NumDataSource, NumRef, NumVal
+from openpyxl.chart.series import Series
 
 from tests.book.edits import at, put, read, write
 from tests.book.packages import SHEET, WORKBOOK, book_of, edit_xml, faults, parts, repack
+from xlnn.book.area import Area
+from xlnn.book.block import Block
 from xlnn.book.opening import open_book
 from xlnn.book.protocol import Edit
+from xlnn.book.xlsx.file_book import FileBook
 
 
 @pytest.fixture
@@ -114,3 +122,21 @@ def test_a_redrawn_sheet_refreshes_those_that_read_it(book):
         assert cached(path) == [(value * 10 + 1,)]
     with open_book(path) as opened:
         assert opened.formulas(at("Ours!A1")) == {at("Ours!A1"): "=2*10"}
+
+
+@pytest.mark.parametrize(
+    "cells", ["Data!$A$1", "'New! rows'!$A$1", "(Other!$A$1,'New! rows'!$A$1)"]
+)
+def test_erasing_reaches_a_chart_s_copy_however_it_names_the_sheet(tmp_path, cells):
+    book, chart = openpyxl.Workbook(), LineChart()
+    copied = NumData(pt=[NumVal(0, v="987654")])
+    chart.series.append(Series(val=NumDataSource(NumRef(cells, copied))))
+    book.create_sheet("Other").add_chart(chart)
+    for title in ("Data", "New! rows"):
+        book.create_sheet(title)["A1"] = 987654
+    book.save(path := tmp_path / "charted.xlsx")
+    assert b"987654" in ZipFile(path).read("xl/charts/chart1.xml")
+
+    writes = [(Area.at(title, 1, 1), Block.of([[1.0]])) for title in ("Data", "New! rows")]
+    FileBook.open(path).write(Edit(writes=writes, erases=True))
+    assert b"987654" not in ZipFile(path).read("xl/charts/chart1.xml")

@@ -1,5 +1,7 @@
 """Erase the copies of former values that a file keeps outside its cells."""
 
+from xlnn.book.area import unquote_sheet
+from xlnn.book.calc.references import TOKEN
 from xlnn.book.xlsx import markup
 from xlnn.book.xlsx.markup import intact
 from xlnn.book.xlsx.workbook import Workbook
@@ -12,8 +14,8 @@ def erase_chart_caches(book: Workbook, titles: set[str]) -> None:
     drawings = [link.target for sheet in sheets for link in package.links(sheet, "drawing")]
     for chart in (link.target for each in drawings for link in package.links(each, "chart")):
         for formula in package.xml(chart).iter("{*}f") if chart in package else ():
-            title = (formula.text or "").lstrip("(").partition("!")[0]
-            if title.removeprefix("'").removesuffix("'").replace("''", "'") in titles:
+            tokens = TOKEN.finditer(formula.text or "")
+            if any(unquote_sheet(token["sheet"] or "") in titles for token in tokens):
                 for cache in formula.itersiblings():
                     cache[:] = [each for each in cache if not each.tag.endswith(("}pt", "}lvl"))]
 
