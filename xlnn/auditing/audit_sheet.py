@@ -86,12 +86,11 @@ def add_audit_sheet(book: Book, report: AuditReport, edit: Edit, *, marked: bool
 def _stamp(page: Page, earlier: object) -> None:
     from xlnn.sheets.owner_formatting import record_of
 
-    unseen = theme.TEXT._replace(number=";;;")
-    stamp = page.name(STAMP, page.paint(page.area(1, len(COLUMNS) - 1, 1, 2), unseen))
+    stamp = page.name(STAMP, page.paint(page.area(1, len(COLUMNS) - 1, 1, 2), theme.UNSEEN))
     checksum = fixed_content(EditedBook(edit=page.edit), page.title, [])
     record = record_of(page.sheet, earlier)
-    page.put(stamp.top, stamp.left, record if len(record) <= _LONGEST_TEXT else None, unseen)
-    page.put(stamp.top, stamp.right, checksum, unseen)
+    page.put(stamp.top, stamp.left, record if len(record) <= _LONGEST_TEXT else None, theme.UNSEEN)
+    page.put(stamp.top, stamp.right, checksum, theme.UNSEEN)
 
 
 def _untouched(book: Book, cells: Cells) -> str | None:

@@ -16,6 +16,7 @@ from xlnn.errors import BadInput
 from xlnn.project.cells import Cells, describe
 from xlnn.project.names import SETTINGS
 from xlnn.project.settings import engine_settings, read_settings
+from xlnn.project.types import sizes_of
 from xlnn.sheets.captions import Captions
 
 
@@ -35,7 +36,7 @@ def audit_hand_built(cells: Cells, blocks: Blocks | None = None) -> AuditReport:
         blank=blank,
         findings=list(Explainer(sheet, words).findings()),
         convention=list(_convention(sheet, words)),
-        layers=[layers[0].inputs, *(layer.neurons for layer in layers)],
+        layers=sizes_of(layers),
         updates=int(any(quantity.kind in LIKE_WEIGHTS for quantity in sheet.checks)),
         ranges={name: ",".join(map(str, place.areas)) for name, place in cells.places.items()},
     )

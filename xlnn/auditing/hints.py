@@ -7,9 +7,9 @@ import numpy as np
 
 from xlnn.auditing.interpretation import Interpretation, conventions
 from xlnn.auditing.rules import Quantity
-from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.losses import LOSS_FUNCTIONS
 from xlnn.nn.settings import NAME_OF_FIELD
+from xlnn.project.names import activations_for
 
 Changes = dict[str, float | bool | str]
 
@@ -51,9 +51,8 @@ def _candidates(
     truth = reached.truth
     if quantity.kind in ("Net", "Output"):
         for k in range(max(quantity.k - 1, 1), quantity.k + 1):
-            for name, activation in ACTIVATIONS.items():
-                if k == len(truth.layers) or not activation.last_layer_only:
-                    yield {f"Activation_{k}": name}
+            for name in activations_for(k == len(truth.layers)):
+                yield {f"Activation_{k}": name}
         return
     last = truth.layers[-1].activations
     losses = [name for name, loss in LOSS_FUNCTIONS.items() if all(map(loss.suits, last))]

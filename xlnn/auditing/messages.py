@@ -11,9 +11,8 @@ from xlnn.auditing.interpretation import Interpretation
 from xlnn.auditing.mistakes import Mistake
 from xlnn.auditing.rules import BY_ROW, RATE, Quantity
 from xlnn.auditing.wrong_references import ReferenceSearch
+from xlnn.book.limits import FORMULA_LENGTH
 from xlnn.sheets.captions import Captions
-
-_MAX_FORMULA = 8192  # characters: Excel's limit
 
 
 class Explainer:
@@ -48,7 +47,7 @@ class Explainer:
             return finding(FOLLOWS, self.words("follows"))
         formula = formula_of(self._formulas_on(cell.sheet).worked(quantity)[at])
         cause, message = self._cause(quantity, at, formula)
-        return finding(cause, message, formula if len(formula) <= _MAX_FORMULA else None)
+        return finding(cause, message, formula if len(formula) <= FORMULA_LENGTH else None)
 
     def _cause(self, quantity: Quantity, at: tuple[int, int], formula: str) -> tuple[str, str]:
         check = self.sheet.checks[quantity]

@@ -102,6 +102,14 @@ class Edit:
         sheet: Worksheet = self.drawn.create_sheet(title)
         return sheet
 
+    def draw_hidden(self, title: str, blocks: dict[str, Block]) -> None:
+        """Add a very hidden sheet with these blocks, one under another, and give each its name."""
+        self.draw(title).sheet_state, top = "veryHidden", 1
+        for name, block in blocks.items():
+            self.names[name] = area = Area.at(title, top, 1, *block.shape)
+            self.writes.append((area, block))
+            top = area.bottom + 1
+
     @property
     def drawings(self) -> list[Worksheet]:
         """List the openpyxl sheets that have been drawn so far."""
@@ -176,3 +184,8 @@ class Book(Readable, Protocol):
 
         Refuses a write that would land on a formula, on merged cells or on a protected sheet.
         """
+
+
+def has_name(book: Readable, name: str) -> bool:
+    """Tell whether a book defines a name, in any letter case, even if its cells are gone."""
+    return name.casefold() in (defined.name.casefold() for defined in book.defined_names())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from xlnn.auditing.discovery.report import find_networks
 from xlnn.auditing.naming import name_network
 from xlnn.book.opening import BookSource, FilePath, open_book
+from xlnn.book.protocol import has_name
 from xlnn.errors import BadInput
 from xlnn.project.names import ADOPTED, FORMAT
 
@@ -31,7 +32,7 @@ class Adopted:
 def adopt(book: BookSource, *, out: FilePath | None = None, force: bool = False) -> Adopted:
     """Name the starting weights, the cases and the settings of the network in a book's cells."""
     with open_book(book, out, force) as opened:
-        if any(name.name == FORMAT for name in opened.defined_names()):
+        if has_name(opened, FORMAT):
             problem = f"{opened.label} has been trained under the names that it has."
             raise BadInput(problem, "Adopt a copy from before xlnn first wrote to it.")
         networks = find_networks(opened)

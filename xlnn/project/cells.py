@@ -55,12 +55,16 @@ class Cells:
             return None
         return self._region(name)
 
+    def value(self, name: str) -> Value:
+        """Return what the first cell of one of our own names holds, or None if it is gone."""
+        region = self.intact(name)
+        return self.book.read(region.cell())[0, 0] if region else None
+
     @cached_property
     def layers(self) -> list[int]:
         """Return the sizes in the setting `Layers`, or none if it does not list several."""
         value = self.names.constant(LAYERS)
-        if value is None and (region := self.intact(LAYERS)):
-            value = self.book.read(region.cell())[0, 0]
+        value = self.value(LAYERS) if value is None else value
         sizes = re.findall(r"[1-9]\d*", f"{value:.15g}" if isinstance(value, float) else str(value))
         return [int(size) for size in sizes] if len(sizes) > 1 else []
 

@@ -1,6 +1,5 @@
 """The threshold and the positive class are kept in named cells, which formulas read too."""
 
-from xlnn.book.area import Area
 from xlnn.book.block import Block
 from xlnn.book.protocol import Edit
 from xlnn.data.decision import Decision
@@ -37,10 +36,8 @@ def read_decision(cells: Cells, targets: tuple[Target, ...]) -> Decision | None:
 
 def start_decision(edit: Edit, target: Target, decision: Decision) -> None:
     """Keep out of sight the decision that a Decide sheet starts with, when one is first drawn."""
-    sheet = edit.draw("xlnn decision")
-    sheet.sheet_state = "veryHidden"
-    edit.names[STARTING_DECISION] = area = Area.at(sheet.title, 1, 1, 1, 2)
-    edit.writes.append((area, Block.of([[target.classes[decision.positive], decision.threshold]])))
+    start = Block.of([[target.classes[decision.positive], decision.threshold]])
+    edit.draw_hidden("xlnn decision", {STARTING_DECISION: start})
 
 
 def has_two_classes(targets: tuple[Target, ...]) -> bool:

@@ -44,8 +44,7 @@ def read_interval(book: Readable, targets: int) -> Interval | None:
         return Width(*(figures(name).numbers()[0] for name in names))
 
     def column(name: str) -> str:
-        region = cells.intact(name)
-        return header_text(region.read(book)[0, 0]) if region else ""
+        return header_text(cells.value(name))
 
     if not has(WIDTH):
         return None

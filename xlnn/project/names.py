@@ -3,6 +3,7 @@
 import re
 
 from xlnn.languages import LANGUAGES
+from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.settings import ACTIVATION as ACTIVATION
 from xlnn.nn.settings import TRAINING_SETTINGS
 from xlnn.nn.settings import Setting as Setting
@@ -32,7 +33,8 @@ ENGINE_NAMES = (
     "Predictions",
 )
 
-# The most rows of a batch that `Net_k`, `Output_k`, `Error_k` and `Delta_k` show.
+# These kinds of block have a row for each neuron, and show at most so many rows of a batch.
+BY_NEURON = ("Net", "Output", "Error", "Delta")
 SHOWN_ROWS = 256
 
 # Names that only our own sheets use start with this.
@@ -44,6 +46,7 @@ ADOPTED = "xlnn_Adopted"  # on the sheet that `adopt` adds
 ANCHOR = "xlnn_Sheet_"  # and a sheet's key: finds that sheet under any title
 STATUS = "xlnn_Status"  # what the last action did; audit and the buttons write there too
 PICK = "xlnn_Pick"  # cells of our sheets that are there to be typed in
+CASE = f"{PICK}Case"  # on the Predict sheet
 STARTING_DECISION = "xlnn_StartingDecision"  # the positive class and the threshold, as first given
 
 MAX_LAYERS = 100
@@ -63,3 +66,8 @@ def is_engine_name(name: str) -> bool:
 def holds_weights(name: str) -> bool:
     """Return whether this name holds a layer's weights or biases."""
     return name.startswith(("Weights_", "Bias_"))
+
+
+def activations_for(is_last: bool) -> list[str]:
+    """List the words that `Activation_k` may hold, for the last layer or for a hidden one."""
+    return [word for word, each in ACTIVATIONS.items() if is_last or not each.last_layer_only]

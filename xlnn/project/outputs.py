@@ -13,7 +13,7 @@ from xlnn.project.checkpoints import SAVING_ERROR
 from xlnn.project.data_names import beside
 from xlnn.project.fingerprint import BlockFingerprint
 from xlnn.project.journal import Journal
-from xlnn.project.names import ENGINE_NAMES, SHOWN_ROWS, of_layer
+from xlnn.project.names import BY_NEURON, ENGINE_NAMES, SHOWN_ROWS, of_layer
 from xlnn.project.region import Region
 from xlnn.project.types import ParsedWorkbook, RenderContext
 
@@ -35,14 +35,13 @@ def engine_blocks(context: RenderContext) -> dict[str, Floats]:
     blocks = {name: np.array([[count]], np.float64) for name, count in counts.items()}
 
     batch = min(parsed.settings.rows_per_batch(len(parsed.data.rows())), SHOWN_ROWS)
-    by_row = {"Net": "net", "Output": "output", "Error": "error", "Delta": "delta"}
     like_weights = {"Before": last.start.weights if last else None, "Change": state.change}
     if keeps_moments:
         like_weights |= {"FirstMoment": state.first_moment, "SecondMoment": state.second_moment}
     unscaled = unscaled_weights(parsed.layers, state.weights, training.scaling)
     for k, layer in enumerate(parsed.layers, 1):
-        for stem, field in by_row.items():
-            known = getattr(last, field)[k - 1] if last else np.empty((layer.neurons, 0))
+        for stem in BY_NEURON:
+            known = getattr(last, stem.lower())[k - 1] if last else np.empty((layer.neurons, 0))
             padded = Block(known).part(0, 0, layer.neurons, max(batch, known.shape[1]))
             blocks[f"{stem}_{k}"] = padded.numbers
         for stem, arrays in like_weights.items():

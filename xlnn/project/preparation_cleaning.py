@@ -14,15 +14,13 @@ from xlnn.errors import BadInput
 from xlnn.nn.dataset import Dataset
 from xlnn.project.cells import Cells
 from xlnn.project.input_cells import column_of_inputs, renamed_input
-from xlnn.project.names import PICK
+from xlnn.project.names import CASE
 from xlnn.project.original_table import read_original
 from xlnn.project.outputs import Writes
 from xlnn.project.preparation_cells import learnt_blocks, read_preparation
 from xlnn.project.region import Region
 from xlnn.project.row_marks import are_among, marks_of, total_of
 from xlnn.project.types import ParsedWorkbook
-
-CASE = f"{PICK}Case"  # on the Predict sheet
 
 
 class PreparationCleaning:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -62,7 +63,7 @@ class ParsedWorkbook:
     @property
     def sizes(self) -> list[int]:
         """Return the number of inputs, and then of each layer's neurons."""
-        return [self.layers[0].inputs, *(layer.neurons for layer in self.layers)]
+        return sizes_of(self.layers)
 
     @property
     def weight_count(self) -> int:
@@ -149,3 +150,8 @@ class RenderContext:
         """Return the outputs for every row of `Inputs`, in the user's own units."""
         parsed = self.parsed
         return predict(parsed.layers, self.weights, self.training.scaling, parsed.data.inputs)
+
+
+def sizes_of(layers: Sequence[Layer]) -> list[int]:
+    """Return the number of inputs, and then of each layer's neurons."""
+    return [layers[0].inputs, *(layer.neurons for layer in layers)]

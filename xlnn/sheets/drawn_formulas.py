@@ -9,10 +9,9 @@ from xlnn.book.calc.references import TOKEN
 from xlnn.book.fills import formulas_outside_bodies
 from xlnn.book.formulas import normalised, outline
 from xlnn.book.protocol import Readable
-from xlnn.project.codec import expand_lines
 from xlnn.project.loader import Project
 from xlnn.sheets.moves import Pairs, mover, with_cuts
-from xlnn.sheets.owner_edits import as_expected, blocks_on
+from xlnn.sheets.owner_edits import as_expected, blocks_on, read_copy, unmoved_ranges
 
 Move = Callable[[Area], Area]
 
@@ -33,14 +32,11 @@ class DrawnFormula(NamedTuple):
 
 def drawn_formulas(project: Project, title: str, copy: str) -> list[DrawnFormula]:
     """List each formula of a fingerprint's copy."""
-    lines = [line.split(" ", 1) for line in expand_lines(copy)]
-    drawn = {Area.parse(cell, title): text for cell, text in lines if text[0] == "="}
-    names = [(name, Area.parse(text, title)) for name, text in lines if text[0] != "="]
+    drawn, names = read_copy(copy, title)
     present = formulas_outside_bodies(project.book, title)
     now = blocks_on(project.cells, title, dict(names))
     blocks = [(then, now[name]) for name, then in names if name in now and then.sheet == title]
-    places = project.parsed.places
-    unmoved = [then for name, then in names if name in places and then in places[name].areas]
+    unmoved = unmoved_ranges(project, names)
 
     def compared(moved: Move | None) -> Iterator[DrawnFormula]:
         for then, right in sorted(drawn.items()):

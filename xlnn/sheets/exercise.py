@@ -10,6 +10,7 @@ from xlnn.book.protocol import Edit
 from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.losses import LOSS_FUNCTIONS
 from xlnn.project.exercise import Blank, Exercise
+from xlnn.project.types import sizes_of
 from xlnn.sheets import theme
 from xlnn.sheets.blocks import (
     BlockRow,
@@ -62,7 +63,7 @@ def draw_exercise(edit: Edit, exercise: Exercise, source: str = "", locked: bool
     words, framed = Captions(exercise.language, KEY), frames(exercise)
     page = Page(edit, words("tab"), words)
     sheet = Layout(page, 18, *[14] * 7)
-    sizes = [exercise.layers[0].inputs, *(layer.neurons for layer in exercise.layers)]
+    sizes = sizes_of(exercise.layers)
     title = "title" if exercise.length == "one" else f"title_{exercise.length}"
     page.header(words(title, shape="-".join(map(str, sizes))), words("note"))
     page.keep_for_buttons(KEY)

@@ -1,6 +1,5 @@
 """What our sheets still show of rows that have been deleted or typed over is erased here."""
 
-import re
 from dataclasses import replace
 
 from xlnn.book.area import Area
@@ -9,7 +8,7 @@ from xlnn.book.protocol import Edit
 from xlnn.data import COLUMNS, SPARE
 from xlnn.project.fingerprint import BlockFingerprint, SheetFingerprint
 from xlnn.project.loader import Project
-from xlnn.project.names import ANCHOR, ENGINE_NAMES, OWN
+from xlnn.project.names import ANCHOR, OWN, is_engine_name
 from xlnn.project.types import RenderContext
 from xlnn.sheets.captions import Captions
 from xlnn.sheets.owner_edits import blocks_on, boolean_formulas, has_edited_blocks, is_shared
@@ -73,7 +72,7 @@ def _erase_numbers(project: Project, title: str, edit: Edit) -> None:
     names = [
         name
         for name in project.names
-        if name.startswith(OWN) or re.sub(r"_\d+$", "_k", name) in ENGINE_NAMES
+        if name.startswith(OWN) or is_engine_name(name)
         if not (name.startswith(ANCHOR) or is_shared(name) or name in project.parsed.places)
     ]
     for area in blocks_on(project.cells, title, names).values():

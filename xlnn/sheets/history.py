@@ -10,6 +10,7 @@ from xlnn.arrays import Floats, Ints
 from xlnn.book.block import Block
 from xlnn.nn.losses import LOSS_FUNCTIONS
 from xlnn.project.diagnostics import scattered
+from xlnn.project.ledger import MAX_ROWS
 from xlnn.project.types import RenderContext
 from xlnn.sheets import theme
 from xlnn.sheets.blocks import Prose
@@ -23,7 +24,6 @@ from xlnn.sheets.tables import Columns, LongTable, ShortTable
 KEY = "history"
 EDITION = 2
 
-LOG_ROWS = 1000
 MAX_POINTS = 200
 PANEL_WIDTHS = (8, 8, 18, 18, 18)
 
@@ -135,7 +135,7 @@ def _log(context: RenderContext) -> LongTable:
     if weights := [f"Weights_{k}\nh = {h}, i = {i}" for k, h, i in _logged_weights(context)]:
         groups.append(Columns("xlnn_LogWeights", weights, WEIGHT, width=10.5))
     groups.append(Columns("xlnn_LogEdits", [words("edits")], EDIT, width=24))
-    return LongTable(groups, LOG_ROWS, by_column=True, left=len(PANEL_WIDTHS) + 2)
+    return LongTable(groups, MAX_ROWS, by_column=True, left=len(PANEL_WIDTHS) + 2)
 
 
 def _points_table(context: RenderContext) -> ShortTable:

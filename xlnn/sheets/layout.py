@@ -130,3 +130,8 @@ def text_formula(text: str) -> str:
     """Return text as a formula. Excel allows 255 characters between two quotes."""
     pieces = [text[start : start + 250] for start in range(0, len(text) or 1, 250)]
     return "&".join('"' + piece.replace('"', '""') + '"' for piece in pieces)
+
+
+def word_formula(cell: str) -> str:
+    """Return a formula for a setting's word as the engine spells it."""
+    return f'SUBSTITUTE(LOWER(TRIM({cell}))," ","-")'

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from xlnn.book.area import Area
 from xlnn.book.block import Block
 from xlnn.book.protocol import Edit
 from xlnn.data.encoders import rounded_outwards
@@ -51,10 +50,7 @@ def draw_model_alone(
     network["A2"] = words("note")
     for sheet in others:
         sheet.sheet_state = "veryHidden"
-    block, title = baseline.block(), edit.draw("xlnn baseline").title
-    edit.drawings[-1].sheet_state = "veryHidden"
-    edit.names[MODEL_ALONE] = area = Area.at(title, 1, 1, *block.shape)
-    edit.writes.append((area, block))
+    edit.draw_hidden("xlnn baseline", {MODEL_ALONE: baseline.block()})
 
 
 def _without_traces(preparation: Preparation) -> Preparation:

@@ -111,23 +111,33 @@ def _is_part_of(held: Block, ours: Block) -> bool:
     return bool(are_ours) and {*held.others.values()} <= {*ours.others.values()}
 
 
+def read_copy(copy: str, title: str) -> tuple[dict[Area, str], list[tuple[str, Area]]]:
+    """Return a fingerprint's copy of a sheet's formulas by cell, and where each name then was."""
+    lines = [line.split(" ", 1) for line in expand_lines(copy)]
+    formulas = {Area.parse(cell, title): text for cell, text in lines if text[0] == "="}
+    return formulas, [(name, Area.parse(text, title)) for name, text in lines if text[0] != "="]
+
+
+def unmoved_ranges(project: Project, names: list[tuple[str, Area]]) -> list[Area]:
+    """List the areas of the owner's names that are still where they were."""
+    places = project.parsed.places
+    return [area for name, area in names if name in places and area in places[name].areas]
+
+
 def has_edited_formulas(project: Project, title: str, then: SheetFingerprint) -> bool:
     """Return whether a formula differs from the journal's copy, which format 1 did not keep."""
     if not then.formulas:
         return False
     if altered_in_bodies(project.book, title):
         return True
-    lines = [line.split(" ", 1) for line in expand_lines(then.formulas)]
-    book, places = project.book, project.parsed.places
-    names = [(name, Area.parse(text, title)) for name, text in lines if text[0] != "="]
-    unmoved = [area for name, area in names if name in places and area in places[name].areas]
-    present = formulas_outside_bodies(book, title)
+    drawn, names = read_copy(then.formulas, title)
+    present, unmoved = formulas_outside_bodies(project.book, title), unmoved_ranges(project, names)
 
     def differs(formula: str, found: str) -> bool:
         right = as_expected(formula, found, title, lambda area: area, unmoved)
         return normalised(found, title) != normalised(right, title)
 
-    pairs = ((text, present.get(Area.parse(at, title), "")) for at, text in lines if text[0] == "=")
+    pairs = ((text, present.get(cell, "")) for cell, text in drawn.items())
     return any(formula != found and differs(formula, found) for formula, found in pairs)
 
 

@@ -194,8 +194,8 @@ class Page:
                 if len(cell.value) <= MAX_FORMULA or len(text) < 8:
                     break
                 if text not in places:
-                    plain, unseen = text[1:-1].replace('""', '"'), Style(number=";;;")
-                    places[text] = self.put(next(rows), 1, plain, unseen).fixed
+                    plain = text[1:-1].replace('""', '"')
+                    places[text] = self.put(next(rows), 1, plain, theme.UNSEEN).fixed
                 moved = {text: places[text]}
                 cell.value = _TEXT_OR_ARRAY.sub(partial(_replaced, moved), cell.value)
 

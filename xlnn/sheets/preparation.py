@@ -1,7 +1,5 @@
 """The Preparation sheet shows how a table's columns became `Inputs`. It is drawn once."""
 
-from xlnn.book.area import Area
-from xlnn.book.block import Block
 from xlnn.book.protocol import Edit
 from xlnn.data import CATEGORIES, COLUMNS, INPUTS, NOTES, OPTIONS, SPARE
 from xlnn.data.interval import Interval
@@ -72,16 +70,7 @@ def draw_preparation(
     hidden = {name + SPARE: block for name, block in blocks.items()}
     if interval is not None:
         hidden |= interval_blocks(interval)
-    _draw_spare(edit, hidden)
-
-
-def _draw_spare(edit: Edit, blocks: dict[str, Block]) -> None:
-    sheet, top = edit.draw("xlnn preparation"), 1
-    sheet.sheet_state = "veryHidden"
-    for name, block in blocks.items():
-        edit.names[name] = area = Area.at(sheet.title, top, 1, *block.shape)
-        edit.writes.append((area, block))
-        top = area.bottom + 1
+    edit.draw_hidden("xlnn preparation", hidden)
 
 
 def _width(names: tuple[str, ...] | list[str]) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xlnn.book.block import Block
 from xlnn.nn.types import Layer
-from xlnn.project.names import ENGINE_NAMES, SHOWN_ROWS
+from xlnn.project.names import BY_NEURON, ENGINE_NAMES, SHOWN_ROWS
 from xlnn.project.outputs import engine_blocks
 from xlnn.project.types import RenderContext
 from xlnn.sheets import theme
@@ -28,7 +28,6 @@ KEY = "record"
 EDITION = 3
 
 COUNTERS = ("Updates", "NextRow", "EpochsDone", "AdamUpdates")
-ACTIVITY = ("Net", "Output", "Error", "Delta")
 
 NUMBER = "0.000000000"  # as many digits as published examples print
 FILLS = {
@@ -118,7 +117,7 @@ def _is_cut(context: RenderContext) -> bool:
 
 def _layer(words: Captions, entries: list[Entry], layer: Layer) -> Iterator[SheetBlock]:
     # With one row at a time, each block of the two passes is a column, and they stand side by side.
-    columns = [entry for entry in entries if entry.kind in ACTIVITY and entry.columns == 1]
+    columns = [entry for entry in entries if entry.kind in BY_NEURON and entry.columns == 1]
     grids = [Grid(e.name, e.name, e.rows, 1, None, e.style, [words(e.kind)], True) for e in columns]
     labels, weights = numbered("h", layer.neurons), weight_heads(words.language, layer)
     if grids:
@@ -126,7 +125,7 @@ def _layer(words: Captions, entries: list[Entry], layer: Layer) -> Iterator[Shee
     for entry in entries:
         if entry in columns:
             continue
-        if entry.kind in ACTIVITY:
+        if entry.kind in BY_NEURON:
             heads = [words("row", n=n + 1) for n in range(entry.columns)]
         else:
             heads = weights[-1:] if entry.kind.endswith("Bias") else weights[: entry.columns]

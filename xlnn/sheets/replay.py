@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from xlnn.book.block import Block
 from xlnn.project.cells import Cells
-from xlnn.project.names import ANCHOR, OWN
+from xlnn.project.names import ANCHOR, BY_NEURON, OWN
 from xlnn.project.types import ParsedWorkbook, RenderContext
 from xlnn.sheets.page import Page
 from xlnn.sheets.step.engine_values import ShownUpdate, engine_values
-from xlnn.sheets.step.source import BY_NEURON, Source
+from xlnn.sheets.step.source import Source
 from xlnn.sheets.step.spec import StepSpec, make_spec
 
 KEY = "replay"

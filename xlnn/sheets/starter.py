@@ -4,9 +4,15 @@ from collections.abc import Sequence
 
 from xlnn.book.block import Block
 from xlnn.book.protocol import Edit
-from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.dataset import SPLITS
-from xlnn.project.names import ACTIVATION, OWN_TABLE, SETTINGS, Setting, SettingValue
+from xlnn.project.names import (
+    ACTIVATION,
+    OWN_TABLE,
+    SETTINGS,
+    Setting,
+    SettingValue,
+    activations_for,
+)
 from xlnn.project.recipe import Recipe
 from xlnn.sheets import theme
 from xlnn.sheets.blocks import (
@@ -61,9 +67,7 @@ def _draw_network(page: Page, recipe: Recipe) -> None:
 def _add_layer(sheet: Layout, k: int, recipe: Recipe, weights: Block) -> None:
     words, layer, last = sheet.words, recipe.layers[k - 1], len(recipe.layers)
     chosen = layer.activations[:1] if len(set(layer.activations)) == 1 else layer.activations
-    offered = tuple(
-        word for word, each in ACTIVATIONS.items() if k == last or not each.last_layer_only
-    )
+    offered = tuple(activations_for(k == last))
     sheet.add(layer_heading(words.language, k, last))
     _add_setting(sheet, f"Activation_{k}", Setting(ACTIVATION.default, words=offered), chosen)
     heads = weight_heads(words.language, layer)

@@ -6,7 +6,7 @@ from functools import partial
 from xlnn.book.area import Area
 from xlnn.book.block import Block, CellError, Value
 from xlnn.project.cells import Cells
-from xlnn.project.names import POSITIVE, THRESHOLD
+from xlnn.project.names import PICK, POSITIVE, THRESHOLD
 from xlnn.project.types import RenderContext
 from xlnn.sheets import theme
 from xlnn.sheets.blocks import Heading, Prose
@@ -76,7 +76,7 @@ class Drawing:
     def _choice(self, key: str, name: str, style: Style, value: Value) -> None:
         """Draw a cell that is there to be typed in, or show the owner's own cell of that name."""
         if name not in self.plan.elsewhere:
-            self.page.name(f"xlnn_Pick{name}", self._line(key, name, style, value))
+            self.page.name(PICK + name, self._line(key, name, style, value))
             return
         self._line(key, "", FIGURE, lambda: name)
         if cell := own_cell(self.context, name):

@@ -9,6 +9,7 @@ from xlnn.arrays import Floats
 from xlnn.book.area import Area
 from xlnn.book.block import Block
 from xlnn.book.calc.defined_names import Names
+from xlnn.book.protocol import has_name
 from xlnn.project.cells import Cells
 from xlnn.project.names import ANCHOR, POSITIVE, THRESHOLD
 from xlnn.project.types import RenderContext
@@ -63,7 +64,7 @@ def own_cell(context: RenderContext, name: str) -> Area | None:
 
 def values_of(context: RenderContext) -> dict[str, Block]:
     """Return the numbers that may change on any run, by the names of their blocks."""
-    if LINEAR not in Names(context.book):
+    if not has_name(context.book, LINEAR):
         return {}
     found, words = evaluation_of(context), Captions(context.parsed.language, KEY)
     rows = _rows(found)
@@ -76,7 +77,7 @@ def values_of(context: RenderContext) -> dict[str, Block]:
     called = probabilities >= CANDIDATES[:, None]
     said = [words("basis", rows=f"{len(rows):,}")]
     said += [words("weighted")] * bool(np.ptp(positives + negatives) > 0)
-    said += [words("as_fitted")] * (found.has_changed and found.headline != "test")
+    said += [words("as_fitted")] * found.is_stale
     return {
         ROWS: Block(rows),
         CUTS: Block(probabilities[ends, None]),

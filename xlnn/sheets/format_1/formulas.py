@@ -16,9 +16,10 @@ from xlnn.data.table import Table
 from xlnn.errors import Refusal
 from xlnn.model import Model
 from xlnn.project.loader import load_project
+from xlnn.project.names import CASE
 from xlnn.sheets.format_1.traits import are_known, arithmetic_traits, text_traits
 
-_CASE, _OUTPUTS = "xlnn_PickCase", "xlnn_CaseOutputs"
+_OUTPUTS = "xlnn_CaseOutputs"
 _PREDICT_CONSTANTS = 700, 0.01, 1e-13
 
 
@@ -48,11 +49,11 @@ def _passes_its_checks(book: Readable, formulas: set[str], blocks: Mapping[str, 
 def _predicts_as_the_model(book: Readable, formulas: set[str], blocks: Mapping[str, Area]) -> bool:
     project = load_project(book, learning=False, forgetting=False)
     model = project.context("predict").model
-    if not {_CASE, _OUTPUTS} <= blocks.keys() or blocks[_CASE].rows != len(model.fields):
+    if not {CASE, _OUTPUTS} <= blocks.keys() or blocks[CASE].rows != len(model.fields):
         return False
     classes = {label for target in model.preprocessing.targets for label in target.classes}
     inputs, shown = (
-        model.inputs(_case(book.read(blocks[_CASE]), model)),
+        model.inputs(_case(book.read(blocks[CASE]), model)),
         book.read(blocks[_OUTPUTS]),
     )
     # The sheet does not follow an activation that has been retyped since.
@@ -71,7 +72,7 @@ def _case(typed: Block, model: Model) -> Table:
         Column(field.name, 1, places, typed.numbers[row], *encode([typed.others.get((row, 0))]))
         for row, field in enumerate(model.fields)
     )
-    return Table(_CASE, tuple(columns))
+    return Table(CASE, tuple(columns))
 
 
 def _are_figures_of(model: Model, formulas: Iterable[str]) -> bool:

@@ -6,6 +6,7 @@ Every run needs `spec`. The other modules are loaded only to draw.
 import numpy as np
 
 from xlnn.book.block import Block
+from xlnn.book.protocol import has_name
 from xlnn.project.names import ANCHOR
 from xlnn.project.types import RenderContext
 from xlnn.sheets.page import Page
@@ -22,8 +23,9 @@ def layout(context: RenderContext) -> PictureSpec | None:
 
 def is_wanted(context: RenderContext) -> bool:
     """Tell whether the book is a learner's, and has rows to learn from."""
-    names = (name.name for name in context.book.defined_names())
-    is_learners = context.is_lesson or context.parsed.run_length or ANCHOR + KEY in names
+    is_learners = (
+        context.is_lesson or context.parsed.run_length or has_name(context.book, ANCHOR + KEY)
+    )
     return bool(is_learners and len(context.parsed.data.rows()))
 
 

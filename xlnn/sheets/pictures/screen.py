@@ -28,7 +28,7 @@ WORKINGS_ROW = 80  # under the narrow rows
 LONG_TABLES_ROW = 600  # under all the other tables, since a fill needs rows of its own
 
 LOW, MIDDLE, HIGH = "F2A45C", "FFFFFF", "5B9BD5"
-PIXEL = theme.Style(number=";;;")
+PIXEL = theme.UNSEEN
 RULED_PIXEL = PIXEL._replace(border=theme.PALE)  # so that a picture of zeros can be seen
 PANEL_TITLE = theme.LABEL._replace(size=11, vertical="bottom")
 TICK = theme.CAPTION._replace(number="0.0#", shrink=True)

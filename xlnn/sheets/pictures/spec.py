@@ -15,7 +15,7 @@ from xlnn.arrays import Floats
 from xlnn.nn.dataset import SPLITS
 from xlnn.nn.types import Layer
 from xlnn.project.diagnostics import scattered
-from xlnn.project.types import ParsedWorkbook, RenderContext
+from xlnn.project.types import ParsedWorkbook, RenderContext, sizes_of
 from xlnn.sheets.run.spec import RunSpec, run_spec
 from xlnn.sheets.step.source import TABLES, Source, user_sources
 
@@ -64,7 +64,7 @@ class PictureSpec:
     @property
     def sizes(self) -> list[int]:
         """Return the number of inputs, and then of each layer's neurons."""
-        return [self.layers[0].inputs, *(layer.neurons for layer in self.layers)]
+        return sizes_of(self.layers)
 
     @property
     def last(self) -> int:

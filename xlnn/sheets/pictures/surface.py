@@ -8,10 +8,11 @@ from xlnn.nn.losses import LOSS_FUNCTIONS
 from xlnn.sheets import theme
 from xlnn.sheets.chart_drawing import draw_overlay
 from xlnn.sheets.charts import Overlay, Series
+from xlnn.sheets.layout import word_formula
 from xlnn.sheets.pictures.maps import add_axes, coordinate, share
 from xlnn.sheets.pictures.screen import Screen, scale
 from xlnn.sheets.pictures.spec import MAX_SURFACE_ROWS
-from xlnn.sheets.pictures.workings import activated, datum, word
+from xlnn.sheets.pictures.workings import activated, datum
 
 PATH_POINTS = 60
 RUN_PATH = "xlnn_RunPath"  # layer 1's weights at the start, and after each row of each batch
@@ -89,7 +90,7 @@ def _add_rows(screen: Screen, rows: int) -> None:
 def _loss_terms(screen: Screen) -> str:
     """Return a row's loss under whichever function is typed, with a field for each cell."""
     source = screen.spec.sources.get("LossFunction")
-    typed = word(source.references[0]) if source else '"squared"'
+    typed = word_formula(source.references[0]) if source else '"squared"'
     screen.table("LossFunction", "LossFunction", [""], 1, lambda *_: typed)
     cells = {name: Term(f"{{{name}}}") for name in ("net", "output", "target")}
     cases = {

@@ -7,7 +7,9 @@ from itertools import product
 from xlnn import equations
 from xlnn.equations.terms import Term
 from xlnn.nn.activations import ACTIVATIONS
+from xlnn.project.names import activations_for
 from xlnn.sheets.blocks import weight_heads
+from xlnn.sheets.layout import word_formula
 from xlnn.sheets.pictures.screen import Screen
 from xlnn.sheets.pictures.spec import SCALING, PictureSpec
 from xlnn.sheets.step.source import TABLES
@@ -18,11 +20,6 @@ SOFTMAX = "softmax"
 def number(formula: object) -> Term:
     """Return a formula's number, or 0 where it has none, as in a run that has diverged."""
     return Term(f"IFERROR(N({formula}),0)")
-
-
-def word(cell: str) -> str:
-    """Return a setting's word as the engine spells it."""
-    return f'SUBSTITUTE(LOWER(TRIM({cell}))," ","-")'
 
 
 def weight(spec: PictureSpec, k: int, h: int, i: int) -> object:
@@ -64,7 +61,7 @@ def _add_layer(screen: Screen, k: int) -> None:
             return found
         cell = source.references[0] if source.one_cell else source.item(h + 1)
         listed = ",".join(f'"{name}"' for name in names)
-        return f"IFERROR(MATCH({word(cell)},{{{listed}}},0),{found})"
+        return f"IFERROR(MATCH({word_formula(cell)},{{{listed}}},0),{found})"
 
     heads = weight_heads(screen.words.language, layer)
     key = f"Weights_{k}"
@@ -74,8 +71,7 @@ def _add_layer(screen: Screen, k: int) -> None:
 
 def _possible(spec: PictureSpec, k: int) -> list[str]:
     """List the activations that a layer may be given, with softmax last."""
-    names = [name for name, f in ACTIVATIONS.items() if k == spec.last or not f.last_layer_only]
-    return sorted(names, key=SOFTMAX.__eq__)
+    return sorted(activations_for(k == spec.last), key=SOFTMAX.__eq__)
 
 
 def activated(screen: Screen, k: int, h: int, net: Term) -> str:

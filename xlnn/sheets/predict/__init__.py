@@ -4,7 +4,7 @@ The code for tables is imported late, so that other workbooks do not wait for it
 """
 
 from xlnn.book.block import Block
-from xlnn.book.calc.defined_names import Names
+from xlnn.book.protocol import has_name
 from xlnn.data import COLUMNS, SPARE
 from xlnn.project.types import RenderContext
 from xlnn.sheets.page import Page
@@ -15,7 +15,7 @@ EDITION = 4
 
 def layout(context: RenderContext) -> object | None:
     """Return what the formulas depend on, or None for a workbook with no preprocessing."""
-    if COLUMNS + SPARE not in Names(context.book):
+    if not has_name(context.book, COLUMNS + SPARE):
         return None
     from xlnn.sheets.predict.plan import plan_of
 

@@ -15,6 +15,7 @@ from xlnn.equations.terms import Term
 from xlnn.nn.activations import ACTIVATIONS
 from xlnn.nn.scaling import ColumnScaling
 from xlnn.project.cells import Cells
+from xlnn.project.names import CASE
 from xlnn.project.types import RenderContext
 from xlnn.sheets import theme
 from xlnn.sheets.layout import Layout, text_formula
@@ -79,7 +80,7 @@ class Drawing:
     def _case(self, area: Area, readings: Area, categories: dict[str, Area]) -> None:
         page = self.page
         typed = _typed_case(self.context.book)
-        page.name(names.CASE, area.part(0, 1, area.rows))
+        page.name(CASE, area.part(0, 1, area.rows))
         page.name(names.SEEN, area.part(0, 2, area.rows, 2))
         for row, field in enumerate(self.model.fields, area.top):
             number = field.number_format
@@ -225,7 +226,7 @@ class Drawing:
 
 def _typed_case(book: Readable) -> dict[str, float | str | None]:
     """Return what is typed on the sheet that this one replaces, by column."""
-    region = Cells(book).intact(names.CASE)
+    region = Cells(book).intact(CASE)
     if region is None or region.areas[0].left == 1:
         return {}
     area = region.areas[0]

@@ -16,7 +16,6 @@ from xlnn.nn.types import Layer
 from xlnn.project.region import Region
 from xlnn.project.types import RenderContext
 
-CASE = "xlnn_PickCase"
 SEEN = "xlnn_CaseRange"
 INPUT_SCALING = "xlnn_CaseInputScaling"
 TARGET_SCALING = "xlnn_CaseTargetScaling"

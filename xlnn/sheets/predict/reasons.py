@@ -27,7 +27,7 @@ START = "xlnn_CaseTypicalAnswer"
 SENTENCE = "xlnn_CaseSentence"
 MOST_SAID, MOST_BARS = 3, 8
 SAID = theme.PROSE._replace(size=11)
-PHRASE = theme.TEXT._replace(number=";;;")  # a part of the sentence, out of sight
+PHRASE = theme.UNSEEN  # a part of the sentence, out of sight
 
 
 class Passes(NamedTuple):

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from xlnn.book.block import Block
+from xlnn.book.protocol import has_name
 from xlnn.project.fit_cells import CURVE as CURVE
 from xlnn.project.fit_cells import LINEAR as LINEAR
 from xlnn.project.types import RenderContext
@@ -16,8 +17,7 @@ EDITION = 4
 
 def layout(context: RenderContext) -> object | None:
     """Return the Report's blocks, or None if the book was never fitted."""
-    names = {defined.name.casefold() for defined in context.book.defined_names()}
-    return blocks_of(context) if LINEAR.casefold() in names else None
+    return blocks_of(context) if has_name(context.book, LINEAR) else None
 
 
 def draw(page: Page, context: RenderContext) -> None:

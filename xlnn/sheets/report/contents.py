@@ -4,7 +4,6 @@ import numpy as np
 
 from xlnn.arrays import Floats
 from xlnn.book.block import Block
-from xlnn.data import NOTES
 from xlnn.fitting.intervals import LEVEL
 from xlnn.fitting.metrics import calibration, confusion, lift, roc
 from xlnn.fitting.splitters import spread_over
@@ -46,14 +45,11 @@ def contents(context: RenderContext) -> list[SheetBlock]:
 
 
 def _table_notes(found: Evaluation) -> list[SheetBlock]:
-    region = found.cells.intact(NOTES)
-    notes = region.read(found.context.book).others.values() if region else ()
-    return [Prose(str(note)) for note in notes]
+    return [Prose(note) for note in found.table_notes]
 
 
 def _targets(found: Evaluation) -> list[tuple[str, slice]]:
-    targets, spans = found.preparation.targets, found.preparation.output_spans
-    return [(target.name, span) for target, span in zip(targets, spans, strict=True)]
+    return [(target.name, span) for target, span in found.target_spans]
 
 
 def _errors(found: Evaluation) -> list[SheetBlock]:
@@ -125,8 +121,7 @@ def _classification(found: Evaluation) -> list[SheetBlock]:
 def _confusion(found: Evaluation) -> list[SheetBlock]:
     outputs, actual = found.outputs(), found.actual()
     blocks = section(found.words, "confusion")
-    pairs = zip(found.preparation.targets, found.preparation.output_spans, strict=True)
-    for number, (target, span) in enumerate(pairs, 1):
+    for number, (target, span) in enumerate(found.target_spans, 1):
         labels = target.classes or ("0", "1")
         counts = Block.of_numbers(confusion(found.task, outputs[:, span], actual[:, span]))
         heads, styles = (target.name, *labels), [theme.COUNT] * len(labels)

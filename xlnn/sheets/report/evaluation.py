@@ -5,9 +5,10 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from xlnn.arrays import Flags, Floats, Ints
+from xlnn.data import NOTES
 from xlnn.data.decision import Decision
 from xlnn.data.interval import Interval
-from xlnn.data.preprocessing import Preparation
+from xlnn.data.preprocessing import Preparation, Target
 from xlnn.fitting.backtest import PREDICTORS, Backtest
 from xlnn.fitting.metrics import clearly_lower, scores
 from xlnn.fitting.splitters import spread_over
@@ -47,6 +48,17 @@ class Evaluation:
         """Return how the table's columns became inputs."""
         return self.context.model.preprocessing
 
+    @property
+    def target_spans(self) -> list[tuple[Target, slice]]:
+        """Return each target with its outputs."""
+        return list(zip(self.preparation.targets, self.preparation.output_spans, strict=True))
+
+    @property
+    def table_notes(self) -> list[str]:
+        """Return the Preparation sheet's notes on the table."""
+        region = self.cells.intact(NOTES)
+        return list(map(str, region.read(self.context.book).others.values())) if region else []
+
     @cached_property
     def obstacle(self) -> str | None:
         """Return the key of the caption that says why there can be no report, if there cannot."""
@@ -84,6 +96,11 @@ class Evaluation:
         """Tell whether the weights are no longer the fitted ones."""
         now = weights_checksum(self.context.weights)
         return not np.isclose(self.stored(FIT_CHECKSUM), now, 1e-12, 0).any()
+
+    @property
+    def is_stale(self) -> bool:
+        """Tell whether the headline is of the fitted weights, which have changed since."""
+        return self.has_changed and self.headline != "test"
 
     @cached_property
     def backtests(self) -> dict[str, Backtest]:
@@ -221,15 +238,25 @@ class Evaluation:
         return np.asarray((abs(self.actual() - self.outputs()) <= self.half_widths).mean(axis=0))
 
     @property
+    def loses_to_copying(self) -> bool:
+        """Tell whether copying an earlier period does as well as the network."""
+        return self.errors["network"] >= self.errors.get("naive", np.inf)
+
+    @property
+    def is_useless(self) -> bool:
+        """Tell whether the network does hardly better than the mean."""
+        return self.errors["network"] >= 0.99 * self.errors["mean"]
+
+    @property
     def verdict(self) -> str:
         """Return a sentence that says whether the network beats the simpler models."""
         if self.obstacle:
             return self.words(self.obstacle)
         errors = self.errors
         losses = {name: self.losses(self.headline, name) for name in ("network", "linear")}
-        if errors["network"] >= errors.get("naive", np.inf):
+        if self.loses_to_copying:
             caption = "verdict_copying"
-        elif errors["network"] >= 0.99 * errors["mean"]:
+        elif self.is_useless:
             caption = "verdict_useless"
         elif len(self.context.parsed.layers) == 1:
             caption = "verdict_linear"
@@ -244,8 +271,7 @@ class Evaluation:
         said = self.words(caption, rows=self.count(self.headline), **fields)
         if self.naive and caption != "verdict_copying":
             said += " " + self.words("beats_copying", **fields)
-        is_stale = self.has_changed and self.headline != "test"
-        return self.words("changed_since", verdict=said) if is_stale else said
+        return self.words("changed_since", verdict=said) if self.is_stale else said
 
 
 @lru_cache(maxsize=1)

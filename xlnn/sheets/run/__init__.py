@@ -4,6 +4,7 @@ Every command needs `spec` and `engine_values`. The other modules are loaded onl
 """
 
 from xlnn.book.block import Block
+from xlnn.book.protocol import has_name
 from xlnn.project.names import ANCHOR
 from xlnn.project.types import RenderContext
 from xlnn.sheets.page import Page
@@ -18,7 +19,7 @@ def layout(context: RenderContext) -> object | None:
         from xlnn.sheets.run.spec import run_spec
 
         return run_spec(context)
-    if any(name.name == ANCHOR + KEY for name in context.book.defined_names()):
+    if has_name(context.book, ANCHOR + KEY):
         from xlnn.sheets.run.spec import Obstacle
 
         return Obstacle("switched_off")

@@ -160,9 +160,7 @@ def _cases(layout: StepLayout) -> Iterator[SheetBlock]:
 
 
 def _engine_values(layout: StepLayout, values: dict[str, Block]) -> Iterator[SheetBlock]:
-    grids = [Grid(f"Engine{key}", key, *values[key].shape, None, WORD) for key in values]
-    name = layout.spec.value_name
-    layout.later(lambda: [layout.page.name(name(key), layout[f"Engine{key}"]) for key in values])
+    grids = layout.engine_grids(values)
     yield Heading(layout.words("engine_values"), theme.GREY)
     yield BlockRow([], *(grid for grid in grids if grid.rows * grid.columns == 1))
     yield from (BlockRow([], grid) for grid in grids if grid.rows * grid.columns > 1)

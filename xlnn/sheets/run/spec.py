@@ -1,10 +1,11 @@
 """A spec holds all that the drawing of the Run sheet depends on."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from xlnn.book.area import LAST_ROW
+from xlnn.book.protocol import has_name
 from xlnn.project.names import OWN_TABLE
+from xlnn.project.recipe import weight_count
 from xlnn.project.types import RenderContext
 from xlnn.sheets.step.source import TABLES, user_sources
 from xlnn.sheets.step.spec import StepSpec, make_spec
@@ -66,7 +67,7 @@ class Obstacle:
 
 def longest_run(sizes: tuple[int, ...], rows: int, batch: int, cells: int) -> int:
     """Return about how many updates of a network fit in so many formulas."""
-    weights = sum(neurons * (inputs + 1) for inputs, neurons in pairwise(sizes))
+    weights = weight_count(sizes)
     if weights > MAX_WEIGHTS or batch > MAX_BATCH:
         return 0
     neurons, columns = sum(sizes[1:]), sizes[0] + sizes[-1]
@@ -103,6 +104,6 @@ def run_spec(context: RenderContext) -> RunSpec | Obstacle | None:
 def _next_row(context: RenderContext) -> str:
     table = context.parsed.places["Inputs"].areas[-1]
     under = table.part(table.rows, 0, 1, table.columns)
-    is_ours = any(name.name == OWN_TABLE for name in context.book.defined_names())
+    is_ours = has_name(context.book, OWN_TABLE)
     is_free = is_ours and under.top <= LAST_ROW and not context.book.stored(under).filled.any()
     return under.reference if is_free else ""

@@ -14,10 +14,9 @@ from xlnn.book.formulas import outline
 from xlnn.book.protocol import Edit, Readable
 from xlnn.data.reader import with_options
 from xlnn.errors import BadInput
-from xlnn.project.codec import expand_lines
 from xlnn.project.fingerprint import BlockFingerprint, SheetFingerprint
 from xlnn.sheets.own_sheet import OwnSheet
-from xlnn.sheets.owner_edits import fixed_content
+from xlnn.sheets.owner_edits import fixed_content, read_copy
 from xlnn.sheets.page import Page
 from xlnn.sheets.score.carrying import carry_over, without_rows
 from xlnn.sheets.score.drawing import HEAD_ROW, named_part, table_names
@@ -114,9 +113,10 @@ class ScoreSheet(OwnSheet):
         """Return the rows' cells that have a copy of the first row's formula, as drawn."""
         if not (self.drawn and self.pasted and self._is_whole):
             return None
-        lines = (line.split(" ", 1) for line in expand_lines(self.drawn.formulas or ""))
-        cells = ((Area.parse(at), text) for at, text in lines if text[0] == "=")
-        ours = [outline(text) for cell, text in sorted(cells) if cell.top == HEAD_ROW + 1]
+        formulas, _ = read_copy(self.drawn.formulas or "", self.title)
+        ours = [
+            outline(text) for cell, text in sorted(formulas.items()) if cell.top == HEAD_ROW + 1
+        ]
         if len(ours) != (head := self._worked).columns:
             return None
         found = self.book.formulas(self.pasted.under(head))

@@ -11,7 +11,7 @@ from xlnn.project.cells import Cells
 from xlnn.project.names import ANCHOR, holds_weights
 from xlnn.project.types import RenderContext
 from xlnn.sheets.page import Page
-from xlnn.sheets.step.engine_values import ShownUpdate, engine_values, held
+from xlnn.sheets.step.engine_values import ShownUpdate, engine_values
 from xlnn.sheets.step.source import user_sources
 from xlnn.sheets.step.spec import StepSpec, is_laid_out_whole, make_spec
 
@@ -60,7 +60,7 @@ def values(context: RenderContext) -> dict[str, Block]:
     (spec, by_key), last = _spec_and_values(context), _last(context)
     blocks = {spec.value_name(key): block for key, block in by_key.items()}
     # Only where there was a last update before this run is the drop-down the user's own choice.
-    if not (last and held(context, spec.value_name("Made"))):
+    if not (last and Cells(context.book).value(spec.value_name("Made"))):
         blocks[spec.pick_name("Update")] = Block.of([["last" if last else "next"]])
     return blocks
 

@@ -6,12 +6,12 @@ from functools import partial
 from xlnn import equations
 from xlnn.equations.terms import Term
 from xlnn.nn.activations import ACTIVATIONS
+from xlnn.project.names import BY_NEURON
 from xlnn.sheets import theme
 from xlnn.sheets.blocks import BlockRow, Grid, Heading, Prose, Subheading, numbered, single
 from xlnn.sheets.layout import SheetBlock, text_formula
 from xlnn.sheets.step import live, lookups
 from xlnn.sheets.step.formatting import BAD, colour_verdict, mark_if
-from xlnn.sheets.step.source import BY_NEURON
 from xlnn.sheets.step.step_layout import GAP, StepLayout
 from xlnn.sheets.theme import BACKWARD, COMPUTED, FORWARD
 

@@ -106,16 +106,10 @@ def _workings(layout: StepLayout) -> Iterator[SheetBlock]:
 
 def _engine_values(layout: StepLayout, values: dict[str, Block]) -> Iterator[SheetBlock]:
     spec, words = layout.spec, layout.words
-    heads = {
-        "Updates": [words("Number"), words("Count"), "Adam: t"],
-        "Rows": [words("TableRow"), *(table for table in TABLES if table in values)],
-    }
-    grids = [
-        Grid(f"Engine{key}", key, *values[key].shape, None, WORD, heads.get(key, ()))
-        for key in values
-    ]
-    layout.later(
-        lambda: [layout.page.name(spec.value_name(key), layout[f"Engine{key}"]) for key in values]
+    grids = layout.engine_grids(
+        values,
+        Updates=[words("Number"), words("Count"), "Adam: t"],
+        Rows=[words("TableRow"), *(table for table in TABLES if table in values)],
     )
     yield from (Heading(words("engine_values"), theme.GREY), layout.prose("engine_values_words"))
     yield BlockRow([""], *(grid for grid in grids if grid.rows * grid.columns == 1))

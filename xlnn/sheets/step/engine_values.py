@@ -13,6 +13,7 @@ from xlnn.arrays import Floats, Ints
 from xlnn.book.block import Block, Value
 from xlnn.errors import Diverged
 from xlnn.nn.scaling import Scaling
+from xlnn.nn.settings import NAME_OF_FIELD
 from xlnn.nn.trainer import Trainer
 from xlnn.nn.types import State
 from xlnn.project.cells import Cells
@@ -58,7 +59,7 @@ def engine_values(
         blocks[f"Activation_{k}"] = Block.of([spec.layer(k).activations])
         first, shape = 0, (spec.available(k), spec.width(k))
         if spare := spec.neurons(k) - shape[0]:  # The values start from the neuron that is picked.
-            picked = held(context, spec.pick_name(f"Neuron_{k}"))
+            picked = Cells(context.book).value(spec.pick_name(f"Neuron_{k}"))
             first = max(0, min(int(picked) if isinstance(picked, float) else 0, spare))
             blocks[f"FirstNeuron_{k}"] = Block.of([[first]])
         for key, arrays in like_weights.items():
@@ -68,15 +69,9 @@ def engine_values(
     return blocks
 
 
-def held(context: RenderContext, name: str) -> Value:
-    """Return what one of our own cells held before this run."""
-    region = Cells(context.book).intact(name)
-    return region.read(context.book)[0, 0] if region else None
-
-
 def setting_values(parsed: ParsedWorkbook) -> dict[str, Value]:
     """Return the settings as the engine read them, by the names of their cells."""
-    values = {key.title().replace("_", ""): value for key, value in vars(parsed.settings).items()}
+    values = {name: getattr(parsed.settings, field) for field, name in NAME_OF_FIELD.items()}
     values["RunLength"] = parsed.run_length
     return values | {"BatchSize": values["BatchSize"] or "all", "Scaling": parsed.scaling_method}
 

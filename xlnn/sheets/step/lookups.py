@@ -8,6 +8,7 @@ from xlnn.equations.terms import Term, choose
 from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.project.names import ACTIVATION, SETTINGS, Setting
 from xlnn.sheets.blocks import Grid, single
+from xlnn.sheets.layout import word_formula
 from xlnn.sheets.step.source import TABLES, Index, Source
 from xlnn.sheets.step.step_layout import WORD, StepLayout
 
@@ -180,7 +181,7 @@ def _biases(layout: StepLayout, kind: str, k: int) -> Source | None:
 
 def _typed(layout: StepLayout, cell: str, kind: Setting, default: str, found: str) -> str:
     """Text that only the engine can read, such as "3 %", has the value that it last found."""
-    word = f'SUBSTITUTE(LOWER(TRIM({cell}))," ","-")'
+    word = word_formula(cell)
     formula = found
     if kind.words:
         word = layout.aside(word)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from xlnn.book.area import Area
-from xlnn.project.names import SETTINGS
+from xlnn.project.names import BY_NEURON, SETTINGS
 from xlnn.project.region import Region, WrappedRegion
 from xlnn.project.types import RenderContext
 
@@ -15,7 +15,6 @@ Index = int | str  # counting from 1, as INDEX does: a number, or a formula for 
 MAX_TABLE_AREAS = 30
 
 TABLES = ("Inputs", "Targets", "RowWeights")
-BY_NEURON = ("Net", "Output", "Error", "Delta")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from xlnn.nn.losses import LOSS_FUNCTIONS
 from xlnn.nn.optimizers import OPTIMIZERS
 from xlnn.nn.scaling import Scaling
 from xlnn.nn.types import Layer
-from xlnn.project.names import OWN, PICK, SHOWN_ROWS
+from xlnn.project.names import OWN, PICK, SHOWN_ROWS, activations_for
 from xlnn.project.types import ParsedWorkbook
 from xlnn.sheets.step.source import Source
 
@@ -81,9 +81,8 @@ class StepSpec:
         """Return the activations that a layer may be given, or only those that take it whole."""
         return [
             name
-            for name, each in ACTIVATIONS.items()
-            if (k == self.last or not each.last_layer_only)
-            and (self.neurons(k) > 1 if each.whole_layer else not whole_layer)
+            for name in activations_for(k == self.last)
+            if (self.neurons(k) > 1 if ACTIVATIONS[name].whole_layer else not whole_layer)
         ]
 
     def layer(self, k: int) -> Layer:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 
 from xlnn.book.area import Area, column_letters
+from xlnn.book.block import Block
 from xlnn.equations.terms import Term
 from xlnn.project.names import OWN
 from xlnn.sheets import theme
@@ -110,6 +111,15 @@ class StepLayout(Layout):
     def name(self, *keys: str) -> None:
         """Give these blocks their defined names, once they are placed."""
         self.later(lambda: [self.page.name(OWN + self.spec.sheet + key, self[key]) for key in keys])
+
+    def engine_grids(self, values: dict[str, Block], **heads: Sequence[str]) -> list[Grid]:
+        """Make a named grid for each block of the engine's values, with any heads by its key."""
+        name = self.spec.value_name
+        self.later(lambda: [self.page.name(name(key), self[f"Engine{key}"]) for key in values])
+        return [
+            Grid(f"Engine{key}", key, *block.shape, None, WORD, heads.get(key, ()))
+            for key, block in values.items()
+        ]
 
     def picker(
         self, key: str, title: str, default: int | str, choices: range | Sequence[str]

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from xlnn.book.area import column_letters
 from xlnn.book.block import Block
-from xlnn.book.calc.defined_names import Names
+from xlnn.book.protocol import has_name
 from xlnn.project.types import RenderContext
 from xlnn.sheets.layout import Layout, SheetBlock
 from xlnn.sheets.page import Page
@@ -19,7 +19,7 @@ WIDTHS = (28, *[14] * 5)
 
 def layout(context: RenderContext) -> object | None:
     """Return the page's blocks, or None if the book was never fitted."""
-    return _blocks(context) if LINEAR in Names(context.book) else None
+    return _blocks(context) if has_name(context.book, LINEAR) else None
 
 
 def draw(page: Page, context: RenderContext) -> None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from xlnn.book.block import Block, Value
-from xlnn.data import NOTES
 from xlnn.data.preprocessing import Target
 from xlnn.fitting.task import mean_of
 from xlnn.project.types import RenderContext
@@ -52,9 +51,9 @@ class Contents:
         found, words = self.found, self.words
         if found.obstacle:
             return [self._paragraph("Predicts", [found.verdict], 3, VERDICT)]
-        targets = list(zip(found.preparation.targets, found.preparation.output_spans, strict=True))
+        targets = found.target_spans[:MAX_TARGETS]
         describe = self._classes if found.task.has_classes else self._amount
-        headlines, details = zip(*(describe(*each) for each in targets[:MAX_TARGETS]), strict=True)
+        headlines, details = zip(*(describe(*each) for each in targets), strict=True)
         headline = self._paragraph("Headline", list(headlines), 2 * len(headlines), VERDICT)
         tested = f"{method_of_testing(found)} {words('tested_on', rows=self._rows(found.headline))}"
         leading = self._leading_columns()
@@ -150,9 +149,9 @@ class Contents:
     def _cautions(self, leading: ShortTable) -> list[str]:
         """List what is wrong with this model first, and then what holds for any."""
         found, words, errors = self.found, self.words, self.found.errors
-        said = [words("changed")] * (found.has_changed and found.headline != "test")
-        said += [words("useless")] * (errors["network"] >= 0.99 * errors["mean"])
-        said += [words("copying_wins")] * (errors["network"] >= errors.get("naive", math.inf))
+        said = [words("changed")] * found.is_stale
+        said += [words("useless")] * found.is_useless
+        said += [words("copying_wins")] * found.loses_to_copying
         said += self._leaks()
         rarest = found.actual().sum(axis=0), (1 - found.actual()).sum(axis=0)
         if found.count(found.headline) < FEW_ROWS:
@@ -170,9 +169,8 @@ class Contents:
     def _leaks(self) -> list[str]:
         """Return the note, if the table got one, that a column gives the target away."""
         note = Captions(self.words.language, "preparation")("gives_away", columns="\0")
-        wording, region = max(note.split("\0"), key=len), self.found.cells.intact(NOTES)
-        notes = region.read(self.context.book).others.values() if region else ()
-        return [str(each) for each in notes if wording in str(each)]
+        wording = max(note.split("\0"), key=len)
+        return [each for each in self.found.table_notes if wording in each]
 
     def _ranges(self, leading: ShortTable) -> str:
         assert leading.values
