@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from xlnn.commands.holding_out import HoldingOut, split_table
+from xlnn.commands.splitting import SplitOptions, split_table
 from xlnn.data.examples import examples_in
 from xlnn.data.reader import read_table
 from xlnn.fitting.task import TASKS
@@ -20,7 +20,7 @@ def table(rule, rows=1000):
 
 def prepared(frame):
     examples = examples_in(read_table(frame), ["y"])
-    _, split, preparation = split_table(examples, TASKS[examples.task], 0, HoldingOut())
+    _, split, preparation = split_table(examples, TASKS[examples.task], 0, SplitOptions())
     inputs = [(field.name, each) for field in preparation.fields for each in field.inputs]
     return split, [(name, each.centre) for name, each in inputs if each.step == "above"]
 

@@ -8,7 +8,7 @@ from sklearn.metrics import root_mean_squared_error as rmse
 
 import xlnn
 from tests.fitting.samples import NOISE, named, retype, sales
-from xlnn.commands.holding_out import HoldingOut, split_table
+from xlnn.commands.splitting import SplitOptions, split_table
 from xlnn.data.examples import examples_in
 from xlnn.data.reader import read_table
 from xlnn.errors import BadInput
@@ -43,7 +43,7 @@ def plain(rows=300):
 
 def held_out(frame, **options):
     examples = examples_in(read_table(frame, ["y"]), ["y"])
-    return split_table(examples, TASKS[examples.task], 0, HoldingOut(**options))
+    return split_table(examples, TASKS[examples.task], 0, SplitOptions(**options))
 
 
 def with_dates(name, span, effect):

@@ -35,8 +35,8 @@ class Look(NamedTuple):
     number: str
 
 
-class Mark(NamedTuple):
-    """A mark is one thing that a sheet has, such as a link, a width or a chart's title."""
+class Feature(NamedTuple):
+    """A feature is one thing that a sheet has, such as a link, a width or a chart's title."""
 
     kind: str
     text: str = ""
@@ -97,10 +97,10 @@ def looks_checksum(looks: dict[Place, Look]) -> int:
     return zlib.crc32(str(grid.shape).encode() + grid.tobytes())
 
 
-def marks(sheet: Any) -> set[Mark]:
+def features(sheet: Any) -> set[Feature]:
     """Return the sheet's sizes, links, rules, charts and print settings."""
-    charts = (mark for chart in sheet._charts for mark in chart_marks(chart))
-    return {*_sizes(sheet), *_cell_marks(sheet), *_rules(sheet), *_page_marks(sheet), *charts}
+    charts = (feature for chart in sheet._charts for feature in chart_features(chart))
+    return {*_sizes(sheet), *_cell_features(sheet), *_rules(sheet), *_page_features(sheet), *charts}
 
 
 def _look(cell: Any) -> Look:
@@ -132,33 +132,33 @@ def _colour(colour: Any) -> str:
     return str(colour.rgb)[-6:].upper() if colour.type == "rgb" else f"{colour.value}{colour.tint}"
 
 
-def _sizes(sheet: Any) -> Iterator[Mark]:
+def _sizes(sheet: Any) -> Iterator[Feature]:
     plain = sheet.sheet_format.defaultColWidth or _PLAIN_WIDTH
     for column, run in column_dimensions(sheet):
         if run.width and abs(run.width - plain) > 0.4 and (run.max or 0) < _FAR:
-            yield Mark("width", str(column), run.width)
+            yield Feature("width", str(column), run.width)
         if run.hidden or run.outlineLevel:
-            yield Mark("folded", f"column {column}")
+            yield Feature("folded", f"column {column}")
     for number, row in sheet.row_dimensions.items():
         if row.height:
-            yield Mark("height", str(number), row.height)
+            yield Feature("height", str(number), row.height)
         if row.hidden or row.outlineLevel:
-            yield Mark("folded", f"row {number}")
+            yield Feature("folded", f"row {number}")
 
 
-def _cell_marks(sheet: Any) -> Iterator[Mark]:
-    yield from (Mark("merge", merged.coord) for merged in sheet.merged_cells.ranges)
+def _cell_features(sheet: Any) -> Iterator[Feature]:
+    yield from (Feature("merge", merged.coord) for merged in sheet.merged_cells.ranges)
     for cell in sheet._cells.values():
         if link := cell.hyperlink:
-            yield Mark("link", f"{cell.coordinate} {link.target or ''}{link.location or ''}")
+            yield Feature("link", f"{cell.coordinate} {link.target or ''}{link.location or ''}")
         # LibreOffice cuts text into runs by itself, to take a symbol from another font.
         if isinstance(cell.value, CellRichText):
             fonts = (getattr(run, "font", cell.font) for run in cell.value)
             if len({(_colour(font.color), *_emphasis(font)) for font in fonts}) > 1:
-                yield Mark("rich", cell.coordinate)
+                yield Feature("rich", cell.coordinate)
 
 
-def _rules(sheet: Any) -> Iterator[Mark]:
+def _rules(sheet: Any) -> Iterator[Feature]:
     for formatting in sheet.conditional_formatting:
         for rule in formatting.rules:
             operator = rule.operator if rule.type == "cellIs" else rule.type
@@ -166,15 +166,15 @@ def _rules(sheet: Any) -> Iterator[Mark]:
             colour = _colour(font.color) if font else ""
             # LibreOffice saves FALSE as 0 here.
             formulas = (outline(formula).replace("FALSE", "0.0") for formula in rule.formula)
-            yield Mark("condition", " ".join([operator, colour, *formulas]))
+            yield Feature("condition", " ".join([operator, colour, *formulas]))
     for rule in sheet.data_validations.dataValidation:
         terms = " ".join(map(normalised, filter(None, (rule.formula1, rule.prompt))))
         for cells in rule.sqref.ranges if terms else ():
             for corner in cells.coord.split(":"):
-                yield Mark("validation", f"{corner} {terms}")
+                yield Feature("validation", f"{corner} {terms}")
 
 
-def _page_marks(sheet: Any) -> Iterator[Mark]:
+def _page_features(sheet: Any) -> Iterator[Feature]:
     setup, options, pane = sheet.page_setup, sheet.print_options, sheet.sheet_view.pane
     parts = (getattr(sheet.HeaderFooter, name) for name in sheet.HeaderFooter.__elements__)
     texts = [side.text for part in parts if part for side in (part.left, part.center, part.right)]
@@ -193,12 +193,12 @@ def _page_marks(sheet: Any) -> Iterator[Mark]:
         "tab": _colour(sheet.sheet_properties.tabColor),
         "filter": sheet.auto_filter.ref,
     }
-    yield from (Mark("page", f"{name} {value}") for name, value in settings.items() if value)
+    yield from (Feature("page", f"{name} {value}") for name, value in settings.items() if value)
     for side in ("left", "right", "top", "bottom"):
-        yield Mark("page", f"margin {side}", 20 * getattr(sheet.page_margins, side))
+        yield Feature("page", f"margin {side}", 20 * getattr(sheet.page_margins, side))
 
 
-def chart_marks(chart: Any) -> Iterator[Mark]:
+def chart_features(chart: Any) -> Iterator[Feature]:
     """Yield a chart's kind, texts, settings, series and corners, each after its title."""
     root = chart._write()
     for element in root.iter():
@@ -220,21 +220,21 @@ def chart_marks(chart: Any) -> Iterator[Mark]:
         paths = ("spPr//solidFill/*", "marker//solidFill/*", "dPt//solidFill/*")
         found += [f"{name} {c.get('val').upper()}" for path in paths for c in series.iterfind(path)]
         found.append(name)
-        yield from _series_marks(series, f"{title}: {name}")
-    yield from (Mark("chart", f"{title}: {text}") for text in found)
+        yield from _series_features(series, f"{title}: {name}")
+    yield from (Feature("chart", f"{title}: {text}") for text in found)
     if isinstance(chart.anchor, str):
-        yield Mark("chart", f"{title}: at {Area.parse(chart.anchor).a1}")
+        yield Feature("chart", f"{title}: at {Area.parse(chart.anchor).a1}")
     for end in ("_from", "to"):
         if corner := getattr(chart.anchor, end, None):
-            yield Mark("chart", f"{title}: {end} row", corner.row)
-            yield Mark("chart", f"{title}: {end} column", corner.col)
+            yield Feature("chart", f"{title}: {end} row", corner.row)
+            yield Feature("chart", f"{title}: {end} column", corner.col)
 
 
-def _series_marks(series: Any, which: str) -> Iterator[Mark]:
+def _series_features(series: Any, which: str) -> Iterator[Feature]:
     """Yield the name, line and markers of a series."""
-    yield from (Mark("series", f"{which} named {v.text}") for v in series.iterfind("tx/v"))
+    yield from (Feature("series", f"{which} named {v.text}") for v in series.iterfind("tx/v"))
     for line in series.iterfind("spPr/ln[solidFill]"):
-        yield Mark("series", f"{which} line", int(line.get("w", 0)) / _POINT)
+        yield Feature("series", f"{which} line", int(line.get("w", 0)) / _POINT)
     for found in (*series.iterfind("spPr/ln/prstDash"), *series.iterfind("marker/symbol")):
         if found.get("val") not in (None, "solid", "none"):
-            yield Mark("series", f"{which} {found.get('val')}")
+            yield Feature("series", f"{which} {found.get('val')}")

@@ -1,1 +1,1 @@
-"""A file per command. Each function here is also the Python call of the same name."""
+"""Each command has a file here, whose function is also the Python call of the same name."""

@@ -11,7 +11,7 @@ from xlnn.book.saving import Destination
 from xlnn.book.xlsx.file_book import FileBook
 from xlnn.book.xlsx.sheet_import import blank_workbook
 from xlnn.book.xlsx.sparse_cells import SparseCells
-from xlnn.commands.new import checked_language, layer_sizes
+from xlnn.commands.arguments import checked_language, layer_sizes
 from xlnn.data.reader import TableSource
 from xlnn.data.table import some_of
 from xlnn.errors import BadInput

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from xlnn.arrays import Floats
-from xlnn.commands.holding_out import HoldingOut
-from xlnn.commands.method import Method, TableFit
+from xlnn.commands.fitter import Fitter, TableFit
+from xlnn.commands.splitting import SplitOptions
 from xlnn.data.column import Column, Places, label_of
 from xlnn.data.examples import MAX_CLASSES, Examples
 from xlnn.data.frames import read_frame, target_names
@@ -69,14 +69,14 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        method = Method(self.search, self.budget, self.n_jobs)
-        holding_out = HoldingOut(self.time, self.group, self.split)
+        fitter = Fitter(self.search, self.budget, self.n_jobs)
+        split_options = SplitOptions(self.time, self.group, self.split)
         with _as_value_errors():
-            method.check(seed)
-            holding_out.check()
+            fitter.check(seed)
+            split_options.check()
             table = self._table(X, fitting=True)
             examples = _examples(table, *self._targets(y), sample_weight)
-            self.model_ = self._model(method.fit_table(examples, seed, holding_out))
+            self.model_ = self._model(fitter.fit_table(examples, seed, split_options))
         return self
 
     def _model(self, fitted: TableFit) -> Model:

@@ -11,12 +11,13 @@ from pathlib import Path
 from xlnn.book.opening import BookSource, FilePath, open_book
 from xlnn.book.protocol import Edit
 from xlnn.book.saving import check_writable
+from xlnn.commands.arguments import checked_language, target_columns
 from xlnn.commands.decision_writer import DecisionWriter
-from xlnn.commands.holding_out import HoldingOut
-from xlnn.commands.method import Method
-from xlnn.commands.new import checked_language, write_new
+from xlnn.commands.fitter import Fitter
+from xlnn.commands.new import write_new
 from xlnn.commands.progress import Watcher
 from xlnn.commands.refit import Compared, refit
+from xlnn.commands.splitting import SplitOptions
 from xlnn.data.examples import Examples, examples_in
 from xlnn.data.options import NO_OPTIONS, ReadOptions, Repeated
 from xlnn.data.reader import TEXT_SUFFIXES, TableSource, read_table
@@ -37,7 +38,7 @@ from xlnn.sheets.starter import draw_starter
 from xlnn.sheets.table_start import draw_table
 
 # The network is finished, so further training only nudges it, unless its owner raises the rate.
-GENTLE: dict[str, SettingValue] = {
+FINE_TUNING: dict[str, SettingValue] = {
     "Optimizer": "adam",
     "WeightDecay": 0,
     "BatchSize": 8,
@@ -50,7 +51,7 @@ _KINDS = {
     "date": "dates",
     "category": "categories",
 }
-HIGHEST_RATE = 1e-5
+MAX_FINE_TUNING_RATE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -163,12 +164,12 @@ def fit(
     `jobs` is how many cores to use, by default all. The model is the same on any number.
     """
     language = checked_language(lang)
-    method = Method(search, budget, jobs, scheduler, watcher)
-    method.check(seed or 0)
-    holding_out = HoldingOut(time, group, split)
-    holding_out.check()
+    fitter = Fitter(search, budget, jobs, scheduler, watcher)
+    fitter.check(seed or 0)
+    split_options = SplitOptions(time, group, split)
+    split_options.check()
 
-    names = [target] if isinstance(target, str) else list(target or ())
+    names = target_columns(target)
     options = ReadOptions.of(drop, category, number, missing, sheet)
     if not names:
         if options != NO_OPTIONS:
@@ -177,7 +178,7 @@ def fit(
         if weight is not None:
             fix = "Add --target for a table. In a workbook, name the weights' cells RowWeights."
             raise BadInput("A column of weights was given with no target.", fix)
-        return _fit_book(table, data, out, force, seed, method, holding_out, positive)
+        return _fit_book(table, data, out, force, seed, fitter, split_options, positive)
     if data is not None:
         problem = "--data adds rows to a workbook, which has its target already."
         raise BadInput(problem, "Leave out --target, or else --data.")
@@ -189,8 +190,8 @@ def fit(
         examples_in(read_table(table, names, options=options), names, weight),
         seed or 0,
         language,
-        method,
-        holding_out,
+        fitter,
+        split_options,
         positive,
     )
     notes = sentences(model.preprocessing.notes, language)
@@ -203,26 +204,28 @@ def _fit_table(
     examples: Examples,
     seed: int,
     language: str,
-    method: Method,
-    holding_out: HoldingOut,
+    fitter: Fitter,
+    split_options: SplitOptions,
     positive: str | None,
 ) -> tuple[Edit, Model, float]:
     """Fit a model, and draw the sheets that hold it and its rows. Also return the CPU seconds."""
     decision = DecisionWriter(examples.targets, positive)
     with ThreadPoolExecutor(1) as background:  # training often leaves a core free
         background.submit(import_module, "openpyxl")
-        model, recipe, splitter, found, seconds = method.fit_table(
-            examples, seed, holding_out, language
+        model, recipe, splitter, found, seconds = fitter.fit_table(
+            examples, seed, split_options, language
         )
     chosen: dict[str, SettingValue] = {
         "LossFunction": found.train.task.loss_function,
-        "LearningRate": _gentle_rate(found),
+        "LearningRate": _fine_tuning_rate(found),
         "Seed": int(seed),
     }
-    edit, data, recipe = Edit(), recipe.data, replace(recipe, settings=GENTLE | chosen)
+    edit, data, recipe = Edit(), recipe.data, replace(recipe, settings=FINE_TUNING | chosen)
     draw_starter(edit, with_model(recipe, model), language)
     draw_table(edit, examples, model.preprocessing, language)
-    write_fit(edit, found, list(model.weights), data, holding_out.record(splitter, data), language)
+    write_fit(
+        edit, found, list(model.weights), data, split_options.record(splitter, data), language
+    )
     decision.write(edit, found)
     return edit, model, seconds
 
@@ -233,8 +236,8 @@ def _fit_book(
     out: FilePath | None,
     force: bool,
     seed: int | None,
-    method: Method,
-    holding_out: HoldingOut,
+    fitter: Fitter,
+    split_options: SplitOptions,
     positive: str | None,
 ) -> Fitted:
     """Replace the weights with newly fitted ones. The layers and the settings stay as they are."""
@@ -245,13 +248,13 @@ def _fit_book(
     with open_book(book, out, force) as opened:
         if "Inputs" not in Cells(opened).names:
             raise no_target
-        done = refit(opened, data, seed, method, holding_out, positive)
+        done = refit(opened, data, seed, fitter, split_options, positive)
         fitted = Fitted.of(str(out or opened.label), done.context, done.seconds, done.notes)
         opened.write(done.edit)
         return replace(fitted, added=done.added, compared=done.compared)
 
 
-def _gentle_rate(found: Fit) -> float:
+def _fine_tuning_rate(found: Fit) -> float:
     """Adam moves each weight by about the rate, however little error there is left."""
     error = max(found.train.task.error(found.ensemble.loss), 1e-12)
-    return min(HIGHEST_RATE, float(f"1e{math.floor(math.log10(error)) - 4}"))
+    return min(MAX_FINE_TUNING_RATE, float(f"1e{math.floor(math.log10(error)) - 4}"))

@@ -8,7 +8,8 @@ import numpy as np
 
 from xlnn.arrays import Floats
 from xlnn.book.protocol import Edit
-from xlnn.commands.new import Created, checked_language, write_new
+from xlnn.commands.arguments import checked_language
+from xlnn.commands.new import Created, write_new
 from xlnn.data.column import label_of
 from xlnn.data.frames import target_names
 from xlnn.data.preprocessing import Field, Input, Preparation, Target

@@ -9,12 +9,12 @@ from xlnn.data.table import Table
 from xlnn.errors import BadInput
 from xlnn.fitting.task import TASKS
 from xlnn.model import Model
-from xlnn.project.baseline import FEWEST_ROWS, Baseline
+from xlnn.project.baseline import MIN_ROWS, Baseline
 from xlnn.sheets.report.evaluation import figure
 
 PROMISED_COVERAGE = 0.9
 # A mean has drifted if it is this many standard deviations off, and this many standard errors.
-SHIFT, BEYOND_LUCK = 0.25, 4.0
+DRIFT_DEVIATIONS, DRIFT_STANDARD_ERRORS = 0.25, 4.0
 SPREAD = 3.0  # times wider or narrower
 UNKNOWN_SHARE, UNKNOWN_ROWS = 0.2, 5  # out of range, of a new category, or with a new gap
 WORSE = 1.25  # times the promised error
@@ -41,7 +41,7 @@ class Checked:
             lines = [f"{said}."]
         else:
             lines = [f"{said}, where {figure(self.promised_error)} was promised."]
-            if self.rows >= FEWEST_ROWS and self.error > WORSE * self.promised_error:
+            if self.rows >= MIN_ROWS and self.error > WORSE * self.promised_error:
                 lines[0] += " Consider fitting again with these rows: xlnn fit BOOK --data TABLE."
         if self.coverage:
             shares, promised = ", ".join(map("{:.0%}".format, self.coverage)), PROMISED_COVERAGE
@@ -69,7 +69,7 @@ def actual_of(model: Model, table: Table) -> Floats:
     return model.preprocessing.actual(table, model.layers[-1])
 
 
-def check(
+def check_predictions(
     model: Model, baseline: Baseline, table: Table, inputs: Floats, outputs: Floats
 ) -> tuple[Checked | None, list[str]]:
     """Measure the predictions, if the table has the targets, and also return notes."""
@@ -104,12 +104,12 @@ def check(
 
 def drifted(model: Model, baseline: Baseline, table: Table, inputs: Floats) -> list[str]:
     """Name the columns that are no longer distributed as in training. Time is meant to move on."""
-    if min(table.rows, baseline.rows) < FEWEST_ROWS:
+    if min(table.rows, baseline.rows) < MIN_ROWS:
         return []
     was, now = baseline.spreads, inputs.std(axis=0)
-    luck = np.maximum(was, now) * (1 / table.rows + 1 / baseline.rows) ** 0.5
+    standard_error = np.maximum(was, now) * (1 / table.rows + 1 / baseline.rows) ** 0.5
     gap = abs(inputs.mean(axis=0) - baseline.means) - 1e-12 * abs(baseline.means)
-    has_moved = gap > np.maximum(SHIFT * was, BEYOND_LUCK * luck)
+    has_moved = gap > np.maximum(DRIFT_DEVIATIONS * was, DRIFT_STANDARD_ERRORS * standard_error)
     time = model.interval and model.interval.growth and model.interval.growth.column
     found = set()
     for each, span in zip(model.preprocessing.fields, model.preprocessing.spans, strict=True):

@@ -7,10 +7,10 @@ from pathlib import Path
 from xlnn.book.edited import EditedBook
 from xlnn.book.protocol import Edit
 from xlnn.book.xlsx.file_book import FileBook, Finish
+from xlnn.commands.arguments import checked_language, layer_sizes, target_columns
 from xlnn.data.options import NO_OPTIONS, ReadOptions, Repeated
 from xlnn.data.reader import TableSource
 from xlnn.errors import BadInput
-from xlnn.languages import LANGUAGES
 from xlnn.model import Model
 from xlnn.nn.network import Network
 from xlnn.nn.scaling import Scaling
@@ -72,7 +72,7 @@ def new(
     language = checked_language(lang)
     _check_choice(template, layers, data, target, model)
     sizes = None if layers is None else layer_sizes(layers)
-    targets = [target] if isinstance(target, str) else list(target or ())
+    targets = target_columns(target)
     if exercise and (data is not None or model is not None):
         problem = "An exercise is made from a template or layers."
         raise BadInput(problem, "Leave out --data or the model.")
@@ -135,13 +135,6 @@ def write_new(
     return Created(str(out), parsed.sizes, parsed.weight_count, rows, [*notes, *warnings]), context
 
 
-def checked_language(lang: str) -> str:
-    """Return a language's code in lower case, or refuse one that has no captions."""
-    if lang.lower() not in LANGUAGES:
-        raise BadInput(f"There are no captions in {lang}.", f"Choose {', '.join(LANGUAGES)}.")
-    return lang.lower()
-
-
 def _check_choice(
     template: object, layers: object, data: object, target: object, model: object
 ) -> None:
@@ -158,15 +151,6 @@ def _check_choice(
         raise BadInput(problem, "Give either --template, or --layers and --data.")
     if target and data is None:
         raise BadInput("A target is a column of a table.", "Give the table too, with --data.")
-
-
-def layer_sizes(layers: str | Sequence[int]) -> tuple[int, ...]:
-    """Return the sizes that --layers gives, or refuse what are not whole numbers."""
-    try:
-        return tuple(map(int, layers.split(",") if isinstance(layers, str) else map(str, layers)))
-    except ValueError:
-        problem = f"The layers are {layers}."
-        raise BadInput(problem, "Give whole numbers with commas between, as in 2,3,1.") from None
 
 
 def _exercise(out: str | Path, recipe: Recipe, length: str, language: str, force: bool) -> Created:

@@ -9,8 +9,8 @@ from xlnn.book.area import Area
 from xlnn.book.block import Block
 from xlnn.book.edited import EditedBook
 from xlnn.book.protocol import Edit
-from xlnn.commands.holding_out import own_marks
 from xlnn.commands.monitoring import actual_of
+from xlnn.commands.splitting import own_marks
 from xlnn.data.examples import checked_weights
 from xlnn.data.labels import indexes_among
 from xlnn.data.reader import TableSource
@@ -130,7 +130,7 @@ def _weight_column(table: Table, data: Dataset, in_table: Ints) -> str | None:
         return None
     found = in_table >= 0
     for column in table.columns:
-        if np.isclose(column.legible[in_table[found]], data.row_weights[found]).mean() > 0.9:
+        if np.isclose(column.numbers_or_nan[in_table[found]], data.row_weights[found]).mean() > 0.9:
             return column.name
     return None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from xlnn.arrays import Floats
 from xlnn.book.opening import BookSource, FilePath, open_book
 from xlnn.book.saving import check_writable
-from xlnn.commands.monitoring import Checked, check, drifted
+from xlnn.commands.monitoring import Checked, check_predictions, drifted
 from xlnn.data.durations import duration_text
 from xlnn.data.preprocessing import Preparation
 from xlnn.data.reader import TableSource
@@ -117,7 +117,7 @@ def _score(
     flags, notes = list(filter(None, flags)), sentences(table.notes, "en")
     if renamed := [header for header in columns if header not in answers]:
         notes.append(f"Since the table has such headers already, see {', '.join(renamed)}.")
-    checked, unchecked = check(model, baseline, table, inputs, outputs)
+    checked, unchecked = check_predictions(model, baseline, table, inputs, outputs)
     return Predicted(
         book=opened.label,
         rows=table.rows,

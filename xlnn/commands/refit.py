@@ -8,11 +8,11 @@ from xlnn.arrays import Flags, Floats, Ints
 from xlnn.book.block import Block
 from xlnn.book.protocol import Book, Edit
 from xlnn.commands.decision_writer import DecisionWriter
-from xlnn.commands.holding_out import HoldingOut, split_book
-from xlnn.commands.method import Method
+from xlnn.commands.fitter import Fitter
 from xlnn.commands.monitoring import MEASURES, error_of, measure_of
 from xlnn.commands.new_rows import add_new_rows, raw_rows
-from xlnn.commands.refit_cells import kept_cells, reader_of, write_inputs, write_preparation
+from xlnn.commands.refit_cells import kept_cells, model_for_reading, write_inputs, write_preparation
+from xlnn.commands.splitting import SplitOptions, split_book
 from xlnn.commands.training_run import checked_edit
 from xlnn.data.reader import TableSource
 from xlnn.errors import BadInput
@@ -75,8 +75,8 @@ def refit(
     book: Book,
     source: TableSource | None,
     seed: int | None,
-    method: Method,
-    options: HoldingOut,
+    fitter: Fitter,
+    options: SplitOptions,
     positive: str | None,
 ) -> Refit:
     """Take in new rows, and replace the weights. The layers and the settings stay as they are."""
@@ -85,7 +85,7 @@ def refit(
     edit = checked_edit(book, before, "fit", freeze=False)
     edit.names |= before.parsed.grown
     edit.writes += before.parsed.erasures
-    old, record = reader_of(before), read_fit_record(before.cells)
+    old, record = model_for_reading(before), read_fit_record(before.cells)
     is_as_split = bool(record and record.describes(before.parsed.data))
     decision = DecisionWriter(old.preprocessing.targets, positive, before.cells)
     taken = add_new_rows(edit, before, old, source)
@@ -129,7 +129,7 @@ def refit(
     if has_changed:
         write_preparation(edit, project, preparation)
         write_inputs(edit, project, preparation, learnt.inputs)
-    found, seconds = method.train(learnt, splitter, preparation, parsed.layers)
+    found, seconds = fitter.train(learnt, splitter, preparation, parsed.layers)
 
     scaling = learn_scaling(replace(parsed, data=learnt))
     net, scaling = for_workbook(found.chosen, found.train, scaling, parsed.layers[-1].activations)

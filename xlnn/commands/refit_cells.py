@@ -24,7 +24,7 @@ from xlnn.project.types import KeptCells
 from xlnn.sheets.captions import Captions
 
 
-def reader_of(project: Project) -> Model:
+def model_for_reading(project: Project) -> Model:
     """Return a model that reads tables as the workbook does, even if its weights are refused."""
     parsed, training = project.parsed, project.abandon_training()
     preparation = bound_preparation(read_preparation(project.context("fit").book), parsed)
@@ -40,7 +40,7 @@ def kept_cells(cells: Cells, with_preparation: bool) -> KeptCells:
     return as_kept(blocks)
 
 
-def put_back(edit: Edit, project: Project, kept: KeptCells) -> None:
+def restore_cells(edit: Edit, project: Project, kept: KeptCells) -> None:
     """Write kept cells again, with `Inputs` as their preparation makes it."""
     for name, block in from_kept(kept).items():
         _refill(edit, project.cells, name, block)
@@ -54,7 +54,7 @@ def put_back(edit: Edit, project: Project, kept: KeptCells) -> None:
 
 def _prepare_again(edit: Edit, project: Project, kept: KeptCells) -> Floats:
     """Write `Inputs` as any kept preparation makes them, and return them."""
-    parsed, model = project.parsed, reader_of(project)
+    parsed, model = project.parsed, model_for_reading(project)
     old = read_preparation(EditedBook(project.book, edit)) if has_preparation(kept) else None
     if old is None:
         return parsed.data.inputs

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xlnn.book.opening import BookSource, FilePath, open_book
-from xlnn.commands.training_run import require_count
+from xlnn.commands.arguments import require_count
 from xlnn.project.checkpoints import replayed
 from xlnn.project.loader import load_project
 from xlnn.sheets.publish import publish

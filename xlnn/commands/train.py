@@ -1,9 +1,10 @@
 """`xlnn train` makes updates for whole epochs."""
 
 from xlnn.book.opening import BookSource, FilePath, open_book
+from xlnn.commands.arguments import require_count
 from xlnn.commands.progress import Watcher
 from xlnn.commands.results import Trained
-from xlnn.commands.training_run import require_count, run
+from xlnn.commands.training_run import run
 from xlnn.nn.trainer import updates_in
 from xlnn.project.loader import load_project
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
 
 from xlnn.auditing.weight_order import check_weight_order
 from xlnn.book.protocol import Book, Edit
@@ -25,12 +24,6 @@ _PIECE_SECONDS = 0.05
 _WORK_BETWEEN_CHECKPOINTS = 1e9
 # Past this many, the journal is spared the change before the last, unless momentum reads it.
 _MANY_WEIGHTS = 1000
-
-
-def require_count(option: str, value: object) -> None:
-    """Refuse a value that is not a whole number from 1."""
-    if isinstance(value, bool) or not (isinstance(value, Integral) and 1 <= int(value) < 1e12):
-        raise BadInput(f"{option} is {value!r}.", "Give a whole number from 1.")
 
 
 def run(

@@ -68,13 +68,13 @@ def _restore(project: Project, stored: TrainingState, action: str, out: object) 
         notes.append(f"You had retyped weights: `xlnn {opposite}` now brings them back.")
     edit = Edit()
     if stored.cells:
-        from xlnn.commands.refit_cells import put_back
+        from xlnn.commands.refit_cells import restore_cells
 
         if action == "undo" and ROWS_ADDED in stored.cells:
             count = stored.cells[ROWS_ADDED][0].item()
             notes.append(f"The rows that the fit added stay in the table: {count:,.0f}.")
         edit.writes += parsed.erasures
-        put_back(edit, project, stored.cells)
+        restore_cells(edit, project, stored.cells)
         project = project.after(edit)
     training = resumed(project.parsed, stored.state.weights, replace(stored, cells=None))
     notes += publish(project, project.context(action, training), edit)

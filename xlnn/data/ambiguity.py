@@ -68,7 +68,7 @@ def _cells(column: Column, rows: Flags) -> str:
 
 def _words(column: Column) -> Iterator[_Finding]:
     spellings: dict[str, list[Word]] = defaultdict(list)
-    for word in column.strays:
+    for word in column.stray_words:
         spellings[label_of(word)].append(word)
     if not spellings:
         return
@@ -80,7 +80,7 @@ def _words(column: Column) -> Iterator[_Finding]:
         listed[index] += " " + _cells(column, column.holds(words))
     problem = f'The column "{column.name}" holds {some_of(listed)}, where a number was expected.'
     fix = "Type a number there, or leave a column out with --drop, or read it with --category."
-    yield _Finding(column, column.holds(column.strays), problem, fix, tuple(spellings))
+    yield _Finding(column, column.holds(column.stray_words), problem, fix, tuple(spellings))
 
 
 def _mixed_units(column: Column) -> Iterator[_Finding]:
@@ -93,10 +93,12 @@ def _mixed_units(column: Column) -> Iterator[_Finding]:
     units = {unit: column.holds(words) for unit, words in sorted(texts.items())}
     # Beside a currency, a bare number is more of the same. Beside 12%, so is 0.15, but not 15.
     if column.durations and column.parsed.numbers:
-        bare = column.holds(column.parsed.numbers) & (np.abs(column.legible) > 0)
+        bare = column.holds(column.parsed.numbers) & (np.abs(column.numbers_or_nan) > 0)
         units = {"amounts of time": column.holds(column.durations), "plain numbers": bare}
     elif "%" in units:
-        units["plain numbers"] = ~np.any(list(units.values()), axis=0) & (abs(column.legible) > 1)
+        units["plain numbers"] = ~np.any(list(units.values()), axis=0) & (
+            abs(column.numbers_or_nan) > 1
+        )
     units = {unit: rows for unit, rows in units.items() if rows.any()}
     if len(units) > 1:
         listed = some_of([f"{unit} {_cells(column, rows)}" for unit, rows in units.items()])
@@ -107,14 +109,14 @@ def _mixed_units(column: Column) -> Iterator[_Finding]:
 
 def _missing_codes(column: Column) -> Iterator[_Finding]:
     """Find a number such as -200 or 9999, far beyond all others, that may mean "no reading"."""
-    numbers = column.legible[~np.isnan(column.legible)]
+    numbers = column.numbers_or_nan[~np.isnan(column.numbers_or_nan)]
     if column.declared or not len(numbers):
         return
     for code in {float(numbers.min()), float(numbers.max())}:
         nines = bool(_NINES.fullmatch(repr(code)))
         if not (nines or (code < 0 and code.is_integer())):
             continue
-        rows, others = column.legible == code, np.unique(numbers[numbers != code])
+        rows, others = column.numbers_or_nan == code, np.unique(numbers[numbers != code])
         if rows.sum() < (1 if nines and code < 0 else 3) or len(others) < _MIN_READINGS:
             continue
         # Among readings that are never negative, a smaller gap is telling.

@@ -114,7 +114,7 @@ class Column:
         return infer_kind(self)
 
     @cached_property
-    def legible(self) -> Floats:
+    def numbers_or_nan(self) -> Floats:
         """Return the cells that read as numbers, with NaN in the others."""
         return self._known(self._with(self.parsed.numbers | self.durations))
 
@@ -135,7 +135,7 @@ class Column:
         return self.known_form or (form_of(self.durations) if self.durations else "")
 
     @cached_property
-    def strays(self) -> list[str | CellError]:
+    def stray_words(self) -> list[str | CellError]:
         """List the words that are neither numbers, under any decimal mark, nor empty."""
         return self.unread({*self.parsed.numbers, *self.parsed.unclear, *self.durations})
 
@@ -143,7 +143,7 @@ class Column:
     def neither_numbers_nor_dates(self) -> set[str]:
         """Return the texts that are out of place among numbers and among dates."""
         dates, unclear = self.dates
-        return {word for word in self.strays if isinstance(word, str)} - dates.keys() - unclear
+        return {word for word in self.stray_words if isinstance(word, str)} - dates.keys() - unclear
 
     @cached_property
     def as_numbers(self) -> Floats:
@@ -151,7 +151,7 @@ class Column:
         for word in self.unread({*self.parsed.numbers, *self.durations}):
             title = f'The column "{self.name}"'
             raise not_a_number(word, self.parsed, title, self._first(word))
-        return self.legible
+        return self.numbers_or_nan
 
     @cached_property
     def as_dates(self) -> Floats:
@@ -185,7 +185,7 @@ class Column:
     def spellings(self) -> tuple[Ints, tuple[str, ...]]:
         """Return each row's index into the labels as they are typed, or -1, and those labels."""
         # Among words that are declared to be labels, NA is Namibia or North America.
-        gaps = MISSING - {"na"} if self.declared == "category" and self.strays else MISSING
+        gaps = MISSING - {"na"} if self.declared == "category" and self.stray_words else MISSING
         return _renumbered(*self.texts, lambda text: text.lower() in gaps)
 
     @cached_property

@@ -115,7 +115,7 @@ def _to_learn_from(table: Table, targets: Sequence[str]) -> Table:
 
 def checked_weights(column: Column) -> Column:
     """Return a column of row weights, or refuse one that has anything else."""
-    unfit = ~(column.legible >= 0)
+    unfit = ~(column.numbers_or_nan >= 0)
     if column.kind != "number" or unfit.any() or not column.values.any():
         problem = f'The weights under "{column.name}" must be numbers from 0, and not all 0.'
         fix = "Give every row a weight. One of 0 leaves its row out."
@@ -157,7 +157,7 @@ def _classes(column: Column) -> tuple[Target, Floats]:
         problem = f'The target "{column.name}" is "{labels[0]}" in every row.'
         raise BadInput(problem, "Give rows of at least two classes.", column.place(0))
     if len(labels) > MAX_CLASSES or hardly_repeat(len(labels), len(codes), at_least=9):
-        row = int(np.isnan(column.legible).argmax())
+        row = int(np.isnan(column.numbers_or_nan).argmax())
         problem = (
             f'The target "{column.name}" holds text like "{labels[codes[row]]}", '
             f"but has {len(labels):,} different values in {len(codes):,} rows."

@@ -13,7 +13,7 @@ from xlnn.data.relearning import RawRows, row_keys
 from xlnn.data.table import Table
 from xlnn.nn.dataset import Dataset
 
-LEAST_SHARE = 1e-4  # a share of 0 or 1 could not be told from a category
+MIN_SHARE = 1e-4  # a share of 0 or 1 could not be told from a category
 
 
 def without_gone_rows(
@@ -55,7 +55,7 @@ def _with_shares(field: Field, trained: Floats) -> Field:
     for at, column in enumerate(trained.T):
         if inputs[at].step == "category":
             share = (column == 1).sum() / max(np.isin(column, (0, 1)).sum(), 1)
-            share = np.clip(share, LEAST_SHARE, 1 - LEAST_SHARE)
+            share = np.clip(share, MIN_SHARE, 1 - MIN_SHARE)
             inputs[at] = replace(inputs[at], fill=rounded(share, 4))
     return replace(field, inputs=tuple(inputs))
 

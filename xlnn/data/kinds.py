@@ -54,7 +54,10 @@ def _is_padded(column: Column) -> bool:
 
 def _numbers_are_dates(column: Column) -> bool:
     """Serials need a date's header. So do digits such as 202101, unless there are many."""
-    numbers, headed = column.legible[~np.isnan(column.legible)], DATE.fullmatch(column.name)
+    numbers, headed = (
+        column.numbers_or_nan[~np.isnan(column.numbers_or_nan)],
+        DATE.fullmatch(column.name),
+    )
     if not len(numbers) or numbers.min() < LIKELY_SERIALS[0]:
         return False
     if numbers.max() < LIKELY_SERIALS[1]:

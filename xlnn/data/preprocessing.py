@@ -157,7 +157,7 @@ class Target:
     def values(self, table: Table) -> Floats:
         """Read the amounts, or a column of 0 and 1 for each class. NaN is unusable."""
         if not self.classes:
-            return table.column(self.name).legible[:, None]
+            return table.column(self.name).numbers_or_nan[:, None]
         codes = Field(self.name, "category", (), categories=self.classes).values(table)[:, None]
         return np.where(codes >= 0, codes == np.arange(len(self.classes)), np.nan)
 

@@ -35,12 +35,12 @@ def statistics(table: Table) -> Flags:
 def _is_proven_statistic(table: Table, row: int, cases: int) -> bool | None:
     """Return None for a case, and False for a row that may be one, such as a tie for highest."""
     label, first = table.row_label(row), table.first_filled(row)
-    if not label or not np.isnan(first.take(np.array([row])).legible[0]):
+    if not label or not np.isnan(first.take(np.array([row])).numbers_or_nan[0]):
         return None
     matched = []
     for column in table.columns:
-        if not np.isnan(value := column.take(np.array([row])).legible[0]):
-            matched.append(next(_statistics_equal_to(value, column.legible[:cases]), None))
+        if not np.isnan(value := column.take(np.array([row])).numbers_or_nan[0]):
+            matched.append(next(_statistics_equal_to(value, column.numbers_or_nan[:cases]), None))
             if matched[-1] is None:
                 return None
     if not matched:
@@ -94,7 +94,7 @@ def totals(table: Table) -> Flags:
 
 def _doubles(column: Column) -> bool:
     """In 1, 2, 4, 8 and so on, every row is about the sum of those above it."""
-    last = column.take(np.arange(len(column.numbers))[-4:]).legible
+    last = column.take(np.arange(len(column.numbers))[-4:]).numbers_or_nan
     return len(last) == 4 and bool(np.allclose(last[1:], 2 * last[:-1], rtol=0.02))
 
 
@@ -106,12 +106,14 @@ def _uses_of_total(column: Column) -> Ints:
 
 def _terms_added(column: Column, rows: Ints, worded: Flags) -> Floats:
     """Count the numbers that each row sums: all above, those that are no totals, or a group."""
-    if np.isnan(column.take(rows).legible).all():
+    if np.isnan(column.take(rows).numbers_or_nan).all():
         return np.zeros(len(rows))
-    terms = np.nan_to_num(column.legible)
+    terms = np.nan_to_num(column.numbers_or_nan)
     everything, cases = (_above(each)[rows] for each in (terms, terms * ~worded))
     totals, counts = np.stack([everything, cases, np.diff(cases, axis=0, prepend=0)]).T
-    matches = np.isclose(column.legible[rows, None], totals, rtol=1e-4, atol=0) & (totals != 0)
+    matches = np.isclose(column.numbers_or_nan[rows, None], totals, rtol=1e-4, atol=0) & (
+        totals != 0
+    )
     added: Floats = np.where(matches, counts, 0).max(axis=1)
     return added
 

@@ -87,7 +87,7 @@ def _headings(table: Table) -> Flags:
     repeats: Flags = echoes > len(named) / 2
     wordy = ~repeats
     for column in sorted(table.columns, key=lambda column: len(column.words)):
-        wordy &= np.isnan(column.legible)
+        wordy &= np.isnan(column.numbers_or_nan)
         if not wordy.any():
             return repeats
     misplaced, labelled = np.zeros(table.rows, int), np.zeros(table.rows, bool)

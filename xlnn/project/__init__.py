@@ -1,1 +1,1 @@
-"""The way from named cells to the engine's objects, and back."""
+"""This package turns named cells into the engine's objects, and its results back into cells."""

@@ -9,7 +9,7 @@ from xlnn.book.block import Block
 from xlnn.project.cells import Cells
 
 MODEL_ALONE = "xlnn_Baseline"  # only an exported model has this name
-FEWEST_ROWS = 20  # fewer show no drift, and their means could give one of them away
+MIN_ROWS = 20  # fewer show no drift, and their means could give one of them away
 
 
 class Baseline(NamedTuple):
@@ -30,7 +30,7 @@ class Baseline(NamedTuple):
     def block(self) -> Block:
         """Return the figures as one column."""
         figures = np.hstack(self)
-        if self.rows < FEWEST_ROWS:
+        if self.rows < MIN_ROWS:
             figures[2 : -len(self.units)] = 0
         return Block(figures[:, None])
 

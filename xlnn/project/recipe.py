@@ -16,7 +16,7 @@ from xlnn.project.names import ACTIVATION, MAX_LAYERS, MAX_WEIGHTS, SETTINGS, Se
 
 SAMPLE_ROWS = 6
 RUN_LENGTH, MAX_RUN_WORK, MAX_RUN_ROWS = 200, 50, 100  # the work is weights × rows of a batch
-WIDEST = 16_000  # a layer's weights, with their captions, have to fit across a sheet
+MAX_WIDTH = 16_000  # a layer's weights, with their captions, have to fit across a sheet
 
 
 @dataclass(frozen=True)
@@ -112,11 +112,11 @@ def check_sizes(sizes: tuple[int, ...]) -> None:
         fix = "Give the number of inputs and then of each layer's neurons, all from 1, as in 2,3,1."
         raise BadInput(f"The layers are {_listed(sizes) or 'missing'}.", fix)
     weights = weight_count(sizes)
-    if len(sizes) - 1 > MAX_LAYERS or weights > MAX_WEIGHTS or max(sizes) > WIDEST:
+    if len(sizes) - 1 > MAX_LAYERS or weights > MAX_WEIGHTS or max(sizes) > MAX_WIDTH:
         raise BadInput(
             f"This network has {len(sizes) - 1:,} layers, up to {max(sizes):,} wide, "
             f"and {weights:,} weights.",
-            f"Keep to {MAX_LAYERS} layers, a width of {WIDEST:,} and {MAX_WEIGHTS:,} weights.",
+            f"Keep to {MAX_LAYERS} layers, a width of {MAX_WIDTH:,} and {MAX_WEIGHTS:,} weights.",
         )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, cast
 
-from xlnn.book.appearance import Mark, Place, cell_looks, looks_checksum, marks
+from xlnn.book.appearance import Feature, Place, cell_looks, features, looks_checksum
 from xlnn.book.area import Area
 from xlnn.book.calc.references import TOKEN
 from xlnn.book.protocol import Book
@@ -26,11 +26,15 @@ def record_of(drawing: Any, earlier: Any = None) -> str:
     """Return how a drawing looks, as text. It is drawn over the sheet `earlier`, if any."""
     # Excel gives a new formula with no number format that of a cell that it refers to.
     formulas = (cell for cell in drawing._cells.values() if cell.data_type == "f")
-    drawn = {Mark("general", c.coordinate) for c in formulas if c.number_format == "General"}
-    drawn |= {Mark("looks", str(looks_checksum(cell_looks(drawing)))), *marks(drawing)}
+    drawn = {Feature("general", c.coordinate) for c in formulas if c.number_format == "General"}
+    drawn |= {Feature("looks", str(looks_checksum(cell_looks(drawing)))), *features(drawing)}
     # A running Excel may leave the page as it was set up.
-    drawn |= {mark for mark in marks(earlier) if mark.kind == "page"} if earlier else set()
-    return compress_lines(f"{mark.kind} {mark.size:g} {mark.text}" for mark in sorted(drawn))
+    drawn |= (
+        {feature for feature in features(earlier) if feature.kind == "page"} if earlier else set()
+    )
+    return compress_lines(
+        f"{feature.kind} {feature.size:g} {feature.text}" for feature in sorted(drawn)
+    )
 
 
 def is_as_recorded(sheet: Any, record: str, cells: Cells, fills: Sequence[Area] = ()) -> bool:
@@ -41,17 +45,17 @@ def is_as_recorded(sheet: Any, record: str, cells: Cells, fills: Sequence[Area] 
 
     has_series = any(kind == "series" for kind, _ in sizes)  # which earlier records lack
 
-    def was_drawn(mark: Mark) -> bool:
-        drawn = sizes.get((mark.kind, mark.text))
-        if mark.kind == "series" and not has_series:
+    def was_drawn(feature: Feature) -> bool:
+        drawn = sizes.get((feature.kind, feature.text))
+        if feature.kind == "series" and not has_series:
             return True
         if drawn is None:
-            return mark.kind == "height" and mark.size < FITTED_HEIGHT
-        return any(abs(mark.size - size) <= TOLERANCE.get(mark.kind, 0) for size in drawn)
+            return feature.kind == "height" and feature.size < FITTED_HEIGHT
+        return any(abs(feature.size - size) <= TOLERANCE.get(feature.kind, 0) for size in drawn)
 
     general = (Area.parse(cell) for kind, cell in sizes if kind == "general")
     looks = cell_looks(sheet, _with_inherited_formats(sheet, general, cells), fills)
-    return all(map(was_drawn, {Mark("looks", str(looks_checksum(looks))), *marks(sheet)}))
+    return all(map(was_drawn, {Feature("looks", str(looks_checksum(looks))), *features(sheet)}))
 
 
 def _with_inherited_formats(sheet: Any, general: Iterable[Area], cells: Cells) -> set[Place]:

@@ -90,6 +90,6 @@ def _last_action(context: RenderContext, words: Captions) -> str:
     losses = context.training.ledger.training_loss
     if context.action in ("step", "train") and len(losses):
         sentences.append(words("loss_now", loss=losses[-1]))
-    if step.is_put_off(context):
+    if step.is_deferred(context):
         sentences.append(words("step_put_off"))
     return " ".join(sentences)

@@ -5,7 +5,7 @@ import numpy as np
 from xlnn.book.protocol import Edit
 from xlnn.data import ORIGINAL_HEADERS
 from xlnn.data.column import Column
-from xlnn.data.encoders import learn
+from xlnn.data.encoders import learn, rounded
 from xlnn.data.examples import Examples, examples_in
 from xlnn.data.options import NO_OPTIONS, ReadOptions
 from xlnn.data.preprocessing import Preparation
@@ -76,17 +76,13 @@ def _settings(rows: int, inputs: int, task: str) -> dict[str, SettingValue]:
     """
     rate = min(max(3 / rows, 0.001), 0.05, 0.3 / inputs)
     return {
-        "LearningRate": _one_digit(rate),
-        "WeightDecay": _one_digit(min(0.5 / rows, 0.002)),
-        "Epochs": int(_one_digit(min(max(200_000 / rows, 20), 1000))),
+        "LearningRate": rounded(rate, 1),
+        "WeightDecay": rounded(min(0.5 / rows, 0.002), 1),
+        "Epochs": int(rounded(min(max(200_000 / rows, 20), 1000), 1)),
         "LossFunction": "squared" if task == "regression" else "cross-entropy",
         "Scaling": "standard",
         "Shuffle": True,
     }
-
-
-def _one_digit(value: float) -> float:
-    return float(f"{value:.1g}")
 
 
 def draw_table(edit: Edit, examples: Examples, preparation: Preparation, language: str) -> None:

@@ -49,7 +49,7 @@ class SavedCopy(FileBook):
         return title in other.sheets() and self._contents(title) == other._contents(title)
 
     def _contents(self, title: str) -> tuple[object, ...]:
-        from xlnn.book.appearance import cell_looks, marks
+        from xlnn.book.appearance import cell_looks, features
 
         values, formulas = self.stored(self.extent(title)), formulas_outside_bodies(self, title)
         typed, fills = values.filled, fills_on(self.defined_names(), title)
@@ -59,7 +59,7 @@ class SavedCopy(FileBook):
         if (sheet := self.openpyxl_sheet(title)) is None:
             return constants, formulas
         has_objects = self.has_objects(title, len(sheet._charts))
-        return constants, formulas, cell_looks(sheet, fills=fills), marks(sheet), has_objects
+        return constants, formulas, cell_looks(sheet, fills=fills), features(sheet), has_objects
 
     def plotted(self, title: str) -> list[str]:
         """List the references in the series of a sheet's charts, if Excel lets us change them all.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from xlnn.book.appearance import chart_marks
+from xlnn.book.appearance import chart_features
 from xlnn.book.area import Area
 from xlnn.sheets.format_1.traits import TEXT, are_known, without_digits
 
@@ -33,8 +33,8 @@ def are_as_drawn(sheet: Any, key: str, blocks: Collection[Area], names: Collecti
 
 
 def _facts(chart: Any) -> tuple[str, set[str]]:
-    """Return a chart's title, and its marks without that."""
-    texts = [mark.text for mark in chart_marks(chart) if mark.kind == "chart"]
+    """Return a chart's title, and its features without that."""
+    texts = [feature.text for feature in chart_features(chart) if feature.kind == "chart"]
     title = texts[0].rpartition(": ")[0]  # the first is its kind
     return title, {text[len(title) + 2 :] for text in texts}
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from xlnn.book.appearance import Look, Mark, cell_looks, marks
+from xlnn.book.appearance import Feature, Look, cell_looks, features
 from xlnn.book.area import Area
 from xlnn.project.names import PICK
 from xlnn.sheets.format_1 import charts
@@ -46,9 +46,9 @@ _WIDTHS: dict[str, Sequence[Sequence[float]]] = {  # by column, the last for all
     "audit": ((13, 16, 17, 21, 40, 52),),
 }
 _HEADER_ROW, _GAP, _BUTTONS = 5, 7, 30  # the row of Predictions' headers, and two heights
-_MOST_LINES = 8  # that were kept for a text that changes
+_MAX_LINES = 8  # that were kept for a text that changes
 _PAGE = r"page (orientation|scale \[\d+, 0|panes \(0|titles)"
-_MARKS = {
+_FEATURES = {
     "step": r"merge|page breaks|page area A1:([L-Z]|[A-Z]{2,})\d+$|"
     r"condition (notBetween  -(999|10000000)\.0 |between  -?1E-|expression (22703D|B42318|B8560F))",
     "report": r"merge|page breaks|page area A1:[I-Z]+\d+$|chart",
@@ -63,9 +63,9 @@ def looks_as_drawn(
     """Tell whether format 1 would have drawn all that a sheet has. `names` are the columns'."""
     key = "step" if key == "replay" else key
     numbers = _NUMBERS.get(key, _NUMBERS[""])
-    known = "|".join(filter(None, (_PAGE, _MARKS.get(key))))
+    known = "|".join(filter(None, (_PAGE, _FEATURES.get(key))))
     picks = [area for name, area in blocks.items() if name.startswith(PICK)]
-    looks, found = cell_looks(sheet), marks(sheet)
+    looks, found = cell_looks(sheet), features(sheet)
     heights = _Heights(sheet, found)
 
     def is_our_look(look: Look) -> bool:
@@ -74,26 +74,32 @@ def looks_as_drawn(
         fill = look.fill.removeprefix("solid ") or "none"
         return fill in fills and all(re.fullmatch(*pair) for pair in patterns)
 
-    def is_our_mark(mark: Mark) -> bool:
-        if mark.kind in ("width", "height"):
-            place = int(mark.text)
-            sizes = _widths(sheet, key, place) if mark.kind == "width" else heights.of(place, mark)
-            return any(abs(mark.size - size) <= TOLERANCE[mark.kind] for size in sizes)
-        if mark.kind == "series":
-            is_our_line = mark.text.endswith(" line") and min(abs(mark.size - 1.5), mark.size) < 0.2
-            return is_our_line or " named " in mark.text or mark.text.endswith(" circle")
-        if mark.kind == "validation":
-            return any(map(Area.parse(mark.text.split()[0], sheet.title).overlap, picks))
-        if mark.text.startswith("margin"):
-            return abs(mark.size - 10) <= TOLERANCE["page"]
-        return bool(re.match(known, f"{mark.kind} {mark.text}"))
+    def is_our_feature(feature: Feature) -> bool:
+        if feature.kind in ("width", "height"):
+            place = int(feature.text)
+            sizes = (
+                _widths(sheet, key, place)
+                if feature.kind == "width"
+                else heights.of(place, feature)
+            )
+            return any(abs(feature.size - size) <= TOLERANCE[feature.kind] for size in sizes)
+        if feature.kind == "series":
+            is_our_line = (
+                feature.text.endswith(" line") and min(abs(feature.size - 1.5), feature.size) < 0.2
+            )
+            return is_our_line or " named " in feature.text or feature.text.endswith(" circle")
+        if feature.kind == "validation":
+            return any(map(Area.parse(feature.text.split()[0], sheet.title).overlap, picks))
+        if feature.text.startswith("margin"):
+            return abs(feature.size - 10) <= TOLERANCE["page"]
+        return bool(re.match(known, f"{feature.kind} {feature.text}"))
 
     # On these sheets, each column of a block had one look from top to bottom.
     even = blocks.values() if key in ("record", "predictions", "history") else ()
     fonts = font_traits(sheet, key, looks, blocks)
     return (
         all(map(is_our_look, set(looks.values())))
-        and all(map(is_our_mark, found))
+        and all(map(is_our_feature, found))
         and are_known(trait for trait in fonts if trait[0].partition("|")[2] not in names)
         and charts.are_as_drawn(sheet, key, blocks.values(), names)
         and all(
@@ -114,15 +120,17 @@ def _widths(sheet: Any, key: str, column: int) -> Sequence[float]:
 class _Heights:
     """Format 1 made a row just tall enough for the lines of its texts."""
 
-    def __init__(self, sheet: Any, found: set[Mark]) -> None:
-        self._widths = {int(mark.text): mark.size for mark in found if mark.kind == "width"}
+    def __init__(self, sheet: Any, found: set[Feature]) -> None:
+        self._widths = {
+            int(feature.text): feature.size for feature in found if feature.kind == "width"
+        }
         self._ends = {(m.min_row, m.min_col): m.max_col for m in sheet.merged_cells.ranges}
         self._rows: dict[int, list[Any]] = {}
         for (row, _), cell in sheet._cells.items():
             if cell.value is not None or cell.alignment.wrap_text:
                 self._rows.setdefault(row, []).append(cell)
 
-    def of(self, row: int, found: Mark) -> Iterator[float]:
+    def of(self, row: int, found: Feature) -> Iterator[float]:
         """Yield the heights that format 1, or a program that fits rows, could have given a row."""
         cells = self._rows.get(row, [])
         needed = [[n * cell.font.sz * 1.35 + 3 for n in self._lines(cell)] for cell in cells]
@@ -138,7 +146,7 @@ class _Heights:
         if not cell.alignment.wrap_text:
             return [1]
         if cell.data_type != "s" or cell.row == FIRST_ROW:  # where Start has its status
-            return range(1, _MOST_LINES + 1)
+            return range(1, _MAX_LINES + 1)
         end = self._ends.get((cell.row, cell.column), cell.column)
         width = sum(self._widths.get(column, 8.43) for column in range(cell.column, end + 1))
         letters = width / cell.font.sz / (0.094 if cell.font.b else 0.088)

@@ -12,7 +12,7 @@ from xlnn.sheets.charts import Overlay, Series
 from xlnn.sheets.pictures.screen import HIGH, LOW, PANEL, POINTS, Screen
 
 WIDTHS = (0.75, 2, 3.5, 5.5)  # of lines, in points
-LEAST_SCALE = 2  # the thickest line is the largest weight's, unless that is under this
+MIN_SCALE = 2  # the thickest line is the largest weight's, unless that is under this
 NEURON, INPUT = "D6E6F7", theme.PALE
 
 
@@ -44,7 +44,7 @@ def _lines(screen: Screen) -> list[Series]:
         if column == 0:
             return screen.at(f"Weights_{k}", h, i)
         weight, weights = screen.at("Edges", n), screen.column("Edges").a1
-        largest = f"MAX({LEAST_SCALE},MAX({weights}),-MIN({weights}))"
+        largest = f"MAX({MIN_SCALE},MAX({weights}),-MIN({weights}))"
         return f"SIGN({weight})*MAX(1,ROUND({len(WIDTHS)}*ABS({weight})/{largest},0))"
 
     def point(row: int, column: int) -> object:

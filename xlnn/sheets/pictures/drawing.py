@@ -27,7 +27,7 @@ def draw_pictures(page: Page, spec: PictureSpec) -> None:
     if spec.points and (spec.kind != "curve" or spec.surface):
         add_points(screen)
     is_shown = spec.kind in ("map", "curve") or (spec.surface and spec.has_diagram)
-    smalls = [] if is_shown else images.weight_pictures(spec)
+    thumbnails = [] if is_shown else images.weight_pictures(spec)
     if spec.kind == "map":
         draw_map(screen, squares["map"])
     elif spec.kind == "curve":
@@ -35,14 +35,14 @@ def draw_pictures(page: Page, spec: PictureSpec) -> None:
     elif spec.kind == "pad":
         images.draw_pad(screen, squares["pad"], frames["pad"])
     elif spec.kind == "code":
-        smalls.append(images.draw_code(screen, frames["code"]))
+        thumbnails.append(images.draw_code(screen, frames["code"]))
     if spec.surface:
         draw_surface(screen, squares["surface"])
     if spec.has_diagram:
         draw_diagram(screen, frames["diagram"])
     draw_losses(screen, frames["losses"])
-    if smalls:
-        screen.smalls(words("images" if spec.image else "layers"), smalls)
+    if thumbnails:
+        screen.thumbnails(words("images" if spec.image else "layers"), thumbnails)
     screen.close()
 
 

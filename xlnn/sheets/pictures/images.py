@@ -10,7 +10,7 @@ from xlnn.sheets import theme
 from xlnn.sheets.chart_drawing import draw_chart
 from xlnn.sheets.charts import Axis, Chart, Series
 from xlnn.sheets.layout import text_formula
-from xlnn.sheets.pictures.screen import PANEL_TITLE, Screen, Small, scale
+from xlnn.sheets.pictures.screen import PANEL_TITLE, Screen, Thumbnail, scale
 from xlnn.sheets.pictures.spec import PictureSpec
 from xlnn.sheets.pictures.workings import Pass, scaled, weight
 
@@ -19,7 +19,7 @@ MAX_CORNER = 16  # the neurons and inputs that are shown of a layer
 PAD = theme.TYPED._replace(colour=theme.GREY, align="center")
 
 
-def weight_pictures(spec: PictureSpec) -> list[Small]:
+def weight_pictures(spec: PictureSpec) -> list[Thumbnail]:
     """Return each first-layer neuron's weights as an image, or else a corner of each layer's."""
     if spec.image and max(spec.image) <= MAX_SIDE:
         rows, columns = spec.image
@@ -27,17 +27,17 @@ def weight_pictures(spec: PictureSpec) -> list[Small]:
             spec.target_names if spec.last == 1 else [f"h = {h}" for h in range(spec.sizes[1])]
         )
 
-        def image(h: int) -> Small:
+        def image(h: int) -> Thumbnail:
             def pixel(row: int, column: int) -> object:
                 return weight(spec, 1, h, row * columns + column)
 
-            return Small(captions[h], (rows, columns), pixel, centred=True)
+            return Thumbnail(captions[h], (rows, columns), pixel, centred=True)
 
         return [image(h) for h in range(min(spec.sizes[1], max(4, MAX_PIXELS // spec.sizes[0])))]
 
-    def corner(k: int) -> Small:
+    def corner(k: int) -> Thumbnail:
         shape = min(spec.sizes[k], MAX_CORNER), min(spec.layers[k - 1].columns, MAX_CORNER)
-        return Small(f"k = {k}", shape, lambda h, i: weight(spec, k, h, i), centred=True)
+        return Thumbnail(f"k = {k}", shape, lambda h, i: weight(spec, k, h, i), centred=True)
 
     return [corner(k) for k in range(1, min(spec.last, MAX_LAYERS) + 1)]
 
@@ -74,7 +74,7 @@ def draw_pad(screen: Screen, panel: Area, frame: Area) -> None:
     screen.page.formula(frame.top - 1, frame.left, f"={title}", PANEL_TITLE)
 
 
-def draw_code(screen: Screen, frame: Area) -> Small:
+def draw_code(screen: Screen, frame: Area) -> Thumbnail:
     """Plot the rows as a layer of two neurons puts them, and return a picture of their outputs."""
     spec, words, rows = screen.spec, screen.words, screen.spec.trained
     fed = Pass(
@@ -96,4 +96,4 @@ def draw_code(screen: Screen, frame: Area) -> Small:
     draw_chart(screen, frame, Chart("", axis(0), axis(1), series))
     screen.describe(frame, words("code_title"), words("code_legend", k=k))
     shape = rows, min(spec.sizes[-1], MAX_CORNER)
-    return Small(f"Output_{spec.last}", shape, lambda n, h: fed.output(n, spec.last, h), True)
+    return Thumbnail(f"Output_{spec.last}", shape, lambda n, h: fed.output(n, spec.last, h), True)

@@ -10,7 +10,7 @@ from xlnn.equations.terms import Term
 from xlnn.sheets import theme
 from xlnn.sheets.chart_drawing import draw_overlay
 from xlnn.sheets.charts import Overlay, Series
-from xlnn.sheets.pictures.screen import Screen, Small, scale
+from xlnn.sheets.pictures.screen import Screen, Thumbnail, scale
 from xlnn.sheets.pictures.workings import Pass, unscaled
 
 CLASSES = (theme.ORANGE, theme.BLUE, theme.GREEN, "6B3FA0", theme.RED, theme.GREY)
@@ -84,15 +84,15 @@ def draw_map(screen: Screen, panel: Area) -> None:
     small = small_side(side)
     stride = (side - 1) // (small - 1)
 
-    def of_neuron(k: int, h: int) -> Small:
+    def of_neuron(k: int, h: int) -> Thumbnail:
         def formula(row: int, column: int) -> Term:
             return fed.output((row * side + column) * stride, k, h)
 
-        return Small(f"k = {k}, h = {h}", (small, small), formula)
+        return Thumbnail(f"k = {k}, h = {h}", (small, small), formula)
 
     layers = range(1, last + (outputs > 1))
     if neurons := [of_neuron(k, h) for k in layers for h in range(spec.sizes[k])]:
-        screen.smalls(words("neuron_maps"), neurons)
+        screen.thumbnails(words("neuron_maps"), neurons)
 
 
 def _colour_classes(screen: Screen, panel: Area, classes: int) -> None:

@@ -37,8 +37,8 @@ LEGEND = theme.LEGEND._replace(size=9)
 Formula = Callable[[int, int], object]  # of a row and a column: a formula, a number or None
 
 
-class Small(NamedTuple):
-    """A small picture has a caption, a shape, and a formula for each pixel."""
+class Thumbnail(NamedTuple):
+    """A thumbnail has a caption, a shape, and a formula for each pixel."""
 
     caption: str
     shape: tuple[int, int]
@@ -132,7 +132,7 @@ class Screen(Layout):
         """Give pixels their colours."""
         self.page.sheet.conditional_formatting.add(area.a1, rule)
 
-    def smalls(self, title: str, pictures: Sequence[Small]) -> None:
+    def thumbnails(self, title: str, pictures: Sequence[Thumbnail]) -> None:
         """Draw small pictures in a line under the charts, as many as fit."""
         top, left = self._small_top, self._small_left
         self.page.put(top, left, title, PANEL_TITLE)

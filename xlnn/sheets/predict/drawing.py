@@ -23,7 +23,7 @@ from xlnn.sheets.page import Page, width_for
 from xlnn.sheets.predict import answer_formulas, transform_formulas
 from xlnn.sheets.predict import plan as names
 from xlnn.sheets.predict.plan import Plan, Wiring
-from xlnn.sheets.predict.reasons import Passes, Reasons
+from xlnn.sheets.predict.reasons import ForwardPass, Reasons
 from xlnn.sheets.predict.style import ANSWER, FIGURE, FLAG, NAME, PROBABILITY, WORKED, headed_block
 
 
@@ -57,7 +57,7 @@ class Drawing:
             layers.append(self._layer(k, wiring, values))
             values = layers[-1].part(0, 2, layers[-1].rows)
         outputs = self._outputs(values)
-        reasons.add_working(Passes(case, readings, inputs, layers, outputs))
+        reasons.add_working(ForwardPass(case, readings, inputs, layers, outputs))
         self._case(case, readings, self._categories())
         self._inputs(inputs, readings)
         self._answer(answer.top, outputs.part(0, 4, outputs.rows), case.part(0, 4, case.rows))

@@ -25,12 +25,12 @@ from xlnn.sheets.tables import ShortTable
 REASONS = "xlnn_CaseReasons"  # a row for each of the table's columns
 START = "xlnn_CaseTypicalAnswer"
 SENTENCE = "xlnn_CaseSentence"
-MOST_SAID, MOST_BARS = 3, 8
+MAX_SAID, MAX_BARS = 3, 8
 SAID = theme.PROSE._replace(size=11)
 PHRASE = theme.UNSEEN  # a part of the sentence, out of sight
 
 
-class Passes(NamedTuple):
+class ForwardPass(NamedTuple):
     """These are the blocks of the forward pass, each from its column of labels."""
 
     case: Area
@@ -60,7 +60,7 @@ class Reasons:
     def add_chart(self) -> None:
         """Draw the chart, and keep room for its table, from the typical answer to this one."""
         layout, words, columns = self.layout, self.words, len(self.plan.fields)
-        bars = min(columns, MOST_BARS) + (columns > MOST_BARS)
+        bars = min(columns, MAX_BARS) + (columns > MAX_BARS)
         series = Series(words("moves"), "bars", kind="bars", colour=theme.ORANGE)
         axis = Axis("", number="0%" if self.target.classes else "General")
         heads = [words("column"), words("moves")]
@@ -71,13 +71,13 @@ class Reasons:
         )
         layout.areas["bars"] = layout[""].part(1, 0, bars, 2)
 
-    def add_working(self, passes: Passes) -> None:
+    def add_working(self, forward: ForwardPass) -> None:
         """Draw the typical case's forward pass, with the multipliers that come back beside it."""
         layout, plan = self.layout, self.plan
         heads = ("column", "moves", "share", "rank", "label")
         reasons = headed_block(layout, "by_column", heads, len(plan.fields))
         heads = ("input", "typical", "scaled", "multiplier", "moves")
-        inputs = headed_block(layout, "typical_inputs", heads, passes.inputs.rows)
+        inputs = headed_block(layout, "typical_inputs", heads, forward.inputs.rows)
         heads = ("neuron", "net", "output", "output_multiplier", "net_multiplier")
         pulls = "pull", "lead"
         layers = [
@@ -85,17 +85,17 @@ class Reasons:
             for k, own in enumerate((wiring.layer for wiring in plan.layers), 1)
         ]
         outputs = headed_block(
-            layout, "typical_outputs", ("target", "unscaled", "explained"), passes.outputs.rows
+            layout, "typical_outputs", ("target", "unscaled", "explained"), forward.outputs.rows
         )
-        self._inputs(inputs, passes.inputs, layers[0])
+        self._inputs(inputs, forward.inputs, layers[0])
         for k, (feed, area) in enumerate(zip([inputs, *layers], layers, strict=False)):
             self._forward(plan.layers[k], _column(feed, 2), area)
             for h in range(area.rows) if k + 1 < len(layers) else ():
                 self._put(area.part(h, 3), _passed_back(plan.layers[k + 1], h, layers[k + 1]))
-            self._rescale(plan.layers[k], area, passes.layers[k], _column(outputs, 2))
-        self._outputs(outputs, passes.outputs, layers[-1])
-        self._by_column(reasons, inputs, passes)
-        self._table(reasons, outputs, passes.outputs)
+            self._rescale(plan.layers[k], area, forward.layers[k], _column(outputs, 2))
+        self._outputs(outputs, forward.outputs, layers[-1])
+        self._by_column(reasons, inputs, forward)
+        self._table(reasons, outputs, forward.outputs)
 
     def _put(self, cell: Area, formula: object, style: theme.Style = theme.BACKWARD) -> str:
         return self.page.formula(cell.top, cell.left, f"={formula}", style).a1
@@ -167,7 +167,7 @@ class Reasons:
                 slope = _secant(f"{value}-{value0}", f"{scaled}-{scaled0}", f"{value}/{scale}")
             self._put(last.part(h, 3), f"{area.part(h, 2).a1}*{slope}")
 
-    def _by_column(self, area: Area, inputs: Area, passes: Passes) -> None:
+    def _by_column(self, area: Area, inputs: Area, forward: ForwardPass) -> None:
         moves, shares = self.page.name(REASONS, _column(area, 1)).fixed, _column(area, 2)
         owners = [number for _, number, _ in self.plan.inputs]
         for n, field in enumerate(self.plan.in_table_order):
@@ -180,7 +180,10 @@ class Reasons:
             ties = f"SUMPRODUCT(--({shares.part(0, 0, n + 1).fixed}={share}))"
             self._put(area.part(n, 3), f"SUMPRODUCT(--({shares.fixed}>{share}))+{ties}", FIGURE)
             label = _label(
-                field, area.part(n, 0).a1, passes.case.part(n, 1).a1, passes.readings.part(n, 1).a1
+                field,
+                area.part(n, 0).a1,
+                forward.case.part(n, 1).a1,
+                forward.readings.part(n, 1).a1,
             )
             self._put(area.part(n, 4), label, NAME)
 
@@ -195,23 +198,23 @@ class Reasons:
             self._put(bars.part(row, 1), answer, self.amount._replace(bold=True))
         self.page.name(START, bars.part(-1, 1))
         moves, ranks, labels = (_column(reasons, n).fixed for n in (1, 3, 4))
-        for n in range(min(bars.rows, MOST_BARS)):
+        for n in range(min(bars.rows, MAX_BARS)):
             place = f"MATCH({n + 1},{ranks},0)"
             label = self._put(bars.part(n, 0), f"INDEX({labels},{place})", NAME._replace(indent=1))
             move = self._put(bars.part(n, 1), f"INDEX({moves},{place})", self.move)
-            if n < MOST_SAID:
+            if n < MAX_SAID:
                 self._put(
                     bars.part(n, 2), self._phrase(move, "raises", "lowers", column=label), PHRASE
                 )
-        if bars.rows > MOST_BARS:
+        if bars.rows > MAX_BARS:
             self.page.put(bars.bottom, 1, words("others"), NAME._replace(indent=1))
             self._put(
-                bars.part(MOST_BARS, 1), f"SUMPRODUCT(({ranks}>{MOST_BARS})*{moves})", self.move
+                bars.part(MAX_BARS, 1), f"SUMPRODUCT(({ranks}>{MAX_BARS})*{moves})", self.move
             )
-        if bars.rows > MOST_SAID:
-            others = f"SUM({bars.part(MOST_SAID, 1, bars.rows - MOST_SAID).a1})"
+        if bars.rows > MAX_SAID:
+            others = f"SUM({bars.part(MAX_SAID, 1, bars.rows - MAX_SAID).a1})"
             self._put(
-                bars.part(MOST_SAID, 2), self._phrase(others, "rest_raise", "rest_lower"), PHRASE
+                bars.part(MAX_SAID, 2), self._phrase(others, "rest_raise", "rest_lower"), PHRASE
             )
         start, end = (self._figure(bars.part(row, 1).a1) for row, _, _ in ends)
         name = text_formula(self.target.name)
@@ -241,7 +244,7 @@ class Reasons:
 
     def _sentence(self) -> str:
         bars = self.layout["bars"]
-        parts = bars.part(-1, 2, 1 + min(bars.rows, MOST_SAID + 1)).cells()
+        parts = bars.part(-1, 2, 1 + min(bars.rows, MAX_SAID + 1)).cells()
         return f'IFERROR({"&".join(cell.a1 for cell in parts)},"")'
 
 

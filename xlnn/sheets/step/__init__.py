@@ -23,7 +23,7 @@ def layout(context: RenderContext) -> StepSpec | None:
     """Return all that the drawing depends on, or None if there is no update to show."""
     parsed, last = context.parsed, _last(context)
     rows = len(parsed.data.rows())
-    if parsed.data.targets is None or not rows or is_put_off(context):
+    if parsed.data.targets is None or not rows or is_deferred(context):
         return None
     batch = max(parsed.settings.rows_per_batch(rows), len(last.rows) if last else 1)
     spec = make_spec("Step", parsed, context.training.scaling, batch, user_sources(context))
@@ -37,7 +37,7 @@ def layout(context: RenderContext) -> StepSpec | None:
     return spec and replace(spec, text_weights=spec.whole and any(has_text))
 
 
-def is_put_off(context: RenderContext) -> bool:
+def is_deferred(context: RenderContext) -> bool:
     """Tell whether the sheet waits for the first update, as it does for a large fitted network.
 
     Few such networks are trained further, and the sheet would double the time to write the book.

@@ -7,7 +7,7 @@ import numpy as np
 
 from xlnn.arrays import Floats, Ints
 from xlnn.data.column import Column
-from xlnn.data.encoders import learn, with_thresholds
+from xlnn.data.encoders import learn, rounded, with_thresholds
 from xlnn.data.examples import Examples
 from xlnn.data.labels import key_of
 from xlnn.data.preprocessing import KINDS, Field, Input, Preparation
@@ -32,7 +32,7 @@ _PARTS = {
 }
 
 
-class HoldingOut(NamedTuple):
+class SplitOptions(NamedTuple):
     """These options overrule what `fit` would find for itself. Each names a column."""
 
     time: str | None = None
@@ -62,7 +62,7 @@ class HoldingOut(NamedTuple):
 
 
 def split_table(
-    examples: Examples, task: Task, seed: int, options: HoldingOut
+    examples: Examples, task: Task, seed: int, options: SplitOptions
 ) -> tuple[Splitter, Ints, Preparation]:
     """Return a table's splitter and its split, with the preprocessing that suits them."""
     table, rows = examples.table, np.arange(examples.table.rows)
@@ -78,7 +78,7 @@ def split_table(
         if column is not own
         and (column.name in (time, group) or _may_tell(column, rows, len(columns) == 1))
     ]
-    found = _structure(variables, examples.values, HoldingOut(time, group, options.split), given)
+    found = _structure(variables, examples.values, SplitOptions(time, group, options.split), given)
 
     repeats = _repeats_of(found.periods, variables) if found.periods else []
     notes = [Note("own_split", own.name)] if own else []
@@ -121,10 +121,10 @@ def split_book(
     data: Dataset,
     preparation: Preparation,
     splitter: Splitter,
-    options: HoldingOut,
+    options: SplitOptions,
     record: FitRecord | None,
     place: str | None,
-) -> tuple[Splitter, Ints, HoldingOut]:
+) -> tuple[Splitter, Ints, SplitOptions]:
     """Return a workbook's splitter, split and options. `place` is that of its `Split`, if any."""
     if place is None:
         check_rows(len(data.inputs))
@@ -149,9 +149,11 @@ def split_book(
     if record and not any(options):
         time, group = (names.get(key_of(name)) for name in (record.time, record.group))
         split = RANDOM if record.asked == RANDOM else None
-        options = HoldingOut(time, group if record.asked == "group" else None, split)
+        options = SplitOptions(time, group if record.asked == "group" else None, split)
     time, group = (name and names.get(key_of(name), name) for name in options[:2])
-    found = _structure(variables, data.known_targets, HoldingOut(time, group, options.split), given)
+    found = _structure(
+        variables, data.known_targets, SplitOptions(time, group, options.split), given
+    )
     kinds = {each.name: each.kind for each in variables}
     if found.groups and kinds[found.groups.name] != "category":
         found = found.without_group_input()
@@ -161,7 +163,7 @@ def split_book(
 
 
 def _structure(
-    variables: list[Variable], targets: Floats, options: HoldingOut, given: Ints | None
+    variables: list[Variable], targets: Floats, options: SplitOptions, given: Ints | None
 ) -> Structure:
     names = [each.name for each in variables]
     for name in set(filter(None, options[:2])) - set(names):
@@ -265,7 +267,7 @@ def _for_forecasting(preparation: Preparation, periods: Periods, found: Structur
         if field.name == periods.name:
             field = periods.field(field)
         elif field.name in found.series and field.inputs[0].effects and count <= MAX_SERIES:
-            share = float(f"{1 / count:.4g}")
+            share = rounded(1 / count, 4)
             inputs = (
                 Input(f"{field.name} = {label}", "category", share, categories=(number,))
                 for number, label in enumerate(field.categories)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlnn.commands.holding_out import HoldingOut, split_table
+from xlnn.commands.arguments import require_count
 from xlnn.commands.progress import Progress, Watcher
-from xlnn.commands.training_run import require_count
+from xlnn.commands.splitting import SplitOptions, split_table
 from xlnn.data.examples import Examples
 from xlnn.data.preprocessing import Preparation
 from xlnn.data.target_encoding import cross_fitted
@@ -42,8 +42,8 @@ class TableFit(NamedTuple):
     seconds: float
 
 
-class Method(NamedTuple):
-    """These options of `fit` say how hard to look for a network, and where."""
+class Fitter(NamedTuple):
+    """A fitter has the options of `fit` that say how hard to look for a network, and where."""
 
     search: bool
     budget: float
@@ -62,11 +62,11 @@ class Method(NamedTuple):
             raise BadInput(f"The seed is {seed!r}.", fix)
 
     def fit_table(
-        self, examples: Examples, seed: int, holding_out: HoldingOut, language: str = "en"
+        self, examples: Examples, seed: int, split_options: SplitOptions, language: str = "en"
     ) -> TableFit:
         """Split and prepare a table's rows, and fit the smallest network that does them justice."""
         splitter, split, preparation = split_table(
-            examples, TASKS[examples.task], seed, holding_out
+            examples, TASKS[examples.task], seed, split_options
         )
         recipe = table_recipe(examples, preparation, language)
         check_sizes(recipe.sizes)
