@@ -1,8 +1,10 @@
 """Workbooks as a user would type them, made and read with openpyxl alone."""
 
+from contextlib import closing
+
 import numpy as np
 import openpyxl
-from openpyxl.utils import absolute_coordinate, get_column_letter, quote_sheetname
+from openpyxl.utils import absolute_coordinate, get_column_letter, quote_sheetname, range_boundaries
 from openpyxl.workbook.defined_name import DefinedName
 
 XOR = {
@@ -52,16 +54,30 @@ def opened(book):
     return book if isinstance(book, openpyxl.Workbook) else openpyxl.load_workbook(book)
 
 
-def cells(book, name):
-    book = opened(book)
+def _place(book, name):
     ((sheet, address),) = book.defined_names[name].destinations
-    found = book[sheet.replace("''", "'")][address.replace("$", "")]
-    return found if isinstance(found, tuple) else ((found,),)
+    return book[sheet.replace("''", "'")], address.replace("$", "")
+
+
+def cells(book, name):
+    sheet, address = _place(opened(book), name)
+    return found if isinstance(found := sheet[address], tuple) else ((found,),)
+
+
+def value_rows(book, name, data_only=False):
+    """The name's rows of values. Of a file only their sheet is read: Run alone takes seconds."""
+    if isinstance(book, openpyxl.Workbook):
+        return [[cell.value for cell in row] for row in cells(book, name)]
+    with closing(openpyxl.load_workbook(book, read_only=True, data_only=data_only)) as lazy:
+        sheet, address = _place(lazy, name)
+        left, top, right, bottom = range_boundaries(address)
+        rows = list(map(list, sheet.iter_rows(top, bottom, left, right, values_only=True)))
+    return rows + blank(bottom - top + 1 - len(rows), right - left + 1)
 
 
 def read(book, name):
     """The name's values as a 2-D array, with NaN for an empty cell."""
-    return np.array([[cell.value for cell in row] for row in cells(book, name)], dtype=float)
+    return np.array(value_rows(book, name), dtype=float)
 
 
 def retype(book, name, value, row=0, column=0):

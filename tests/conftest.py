@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -9,6 +10,8 @@ from tests.libreoffice import LibreOffice
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+# A workbook is a great many small objects that last, and collecting often took a tenth of the time.
+gc.set_threshold(50_000, 3, 3)
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import xlnn
-from tests.books import read
+from tests.books import read, retype
 from tests.data.samples import hand_made, houses, reshaped_book
 
 rng = np.random.default_rng(0)
@@ -42,10 +42,6 @@ def reorder(workbook, order, names=("InputNames", "Inputs")):
     for row in (row for name in names for row in cells(workbook, name)):
         for cell, value in zip(row, [row[at].value for at in order], strict=True):
             cell.value = value
-
-
-def retype(workbook, name, value, column=0):
-    cells(workbook, name)[0][column].value = value
 
 
 def new_book(tmp_path, table=TABLE, target="y"):

@@ -49,7 +49,7 @@ def from_recipe(out, text):
 def test_layers_give_the_defaults_beside_sample_rows(out):
     created = xlnn.new(out, layers="2, 3,1")
     assert (created.layers, created.weights, created.rows) == ([2, 3, 1], 13, 6)
-    book = openpyxl.load_workbook(out)
+    book = openpyxl.load_workbook(out, read_only=True)
     assert {name: values(book, name)[0] for name in SETTINGS} == {
         name: setting.default for name, setting in SETTINGS.items()
     } | {"RunLength": 200}
@@ -84,11 +84,14 @@ def test_cells_to_type_in_have_drop_downs_and_a_look_of_their_own(out):
 
 
 def test_the_language_changes_captions_and_no_name(out, tmp_path):
-    english = openpyxl.load_workbook(xlnn.new(tmp_path / "en.xlsx", template="sine").book)
-    portuguese = openpyxl.load_workbook(xlnn.new(out, template="sine", lang="PT").book)
+    books = (
+        xlnn.new(tmp_path / "en.xlsx", template="sine"),
+        xlnn.new(out, template="sine", lang="PT"),
+    )
+    english, portuguese = (openpyxl.load_workbook(each.book, read_only=True) for each in books)
     assert portuguese.sheetnames[:3] == ["Rede", "Dados", "Início"]
     assert set(portuguese.defined_names) == set(english.defined_names)
-    assert values(portuguese, "Activation_1") == ["tanh"]
+    assert values(out, "Activation_1") == ["tanh"]
 
 
 def test_a_table_may_be_given_other_layers(out, table):

@@ -1,8 +1,9 @@
 """Made-up tables whose truth is known."""
 
 import numpy as np
-import openpyxl
 import pandas as pd
+
+from tests.books import value_rows
 
 NOISE = 0.3
 
@@ -25,14 +26,4 @@ def sales(rows=400, seed=0):
 
 def named(book, name):
     """The values under a name, as another library reads them."""
-    if not isinstance(book, openpyxl.Workbook):
-        book = openpyxl.load_workbook(book, data_only=True)
-    ((sheet, cells),) = book.defined_names[name].destinations
-    found = book[sheet][cells.replace("$", "")]
-    rows = found if isinstance(found, tuple) else ((found,),)
-    return np.array([[cell.value for cell in row] for row in rows], dtype=object)
-
-
-def retype(book, name, value, row=0, column=0):
-    ((sheet, cells),) = book.defined_names[name].destinations
-    book[sheet][cells.replace("$", "").split(":")[0]].offset(row, column).value = value
+    return np.array(value_rows(book, name, data_only=True), dtype=object)

@@ -10,7 +10,8 @@ import pytest
 from sklearn import metrics
 
 import xlnn
-from tests.fitting.samples import named, retype
+from tests.books import retype
+from tests.fitting.samples import named
 from tests.sheets.step_books import retyped
 from xlnn.errors import BadInput
 

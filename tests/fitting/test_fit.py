@@ -9,7 +9,8 @@ import pytest
 from sklearn import metrics
 
 import xlnn
-from tests.fitting.samples import NOISE, named, retype, sales
+from tests.books import retype
+from tests.fitting.samples import NOISE, named, sales
 from xlnn.errors import Refusal
 
 

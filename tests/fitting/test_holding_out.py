@@ -7,7 +7,8 @@ import pytest
 from sklearn.metrics import root_mean_squared_error as rmse
 
 import xlnn
-from tests.fitting.samples import NOISE, named, retype, sales
+from tests.books import retype
+from tests.fitting.samples import NOISE, named, sales
 from xlnn.commands.splitting import SplitOptions, split_table
 from xlnn.data.examples import examples_in
 from xlnn.data.reader import read_table

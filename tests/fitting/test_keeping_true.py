@@ -11,7 +11,8 @@ import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import xlnn
-from tests.fitting.samples import named, retype, sales
+from tests.books import retype
+from tests.fitting.samples import named, sales
 from xlnn.book.opening import open_book
 from xlnn.errors import BadInput
 from xlnn.project.cells import Cells

@@ -4,8 +4,8 @@ import pytest
 from openpyxl.workbook.defined_name import DefinedName
 
 import xlnn
-from tests.books import typed
-from tests.fitting.samples import named, retype, sales
+from tests.books import retype, typed
+from tests.fitting.samples import named, sales
 from tests.test_model import reorder
 from xlnn.errors import BadInput, Diverged
 

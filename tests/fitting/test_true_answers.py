@@ -9,7 +9,8 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 import xlnn
-from tests.fitting.samples import named, retype
+from tests.books import retype
+from tests.fitting.samples import named
 from xlnn.data.encoders import learn
 from xlnn.data.examples import examples_in
 from xlnn.data.reader import read_table

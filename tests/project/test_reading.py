@@ -5,6 +5,7 @@ from openpyxl.workbook.defined_name import DefinedName
 
 import xlnn
 from tests.books import XOR, blank, cells, opened, point, put, read, retype, saved, typed
+from tests.sheets.starters import starter
 from xlnn.book.openpyxl_book import MemoryBook
 from xlnn.project.loader import load_project
 
@@ -239,8 +240,7 @@ def test_bad_row_weights_are_refused_with_their_place(weights, words):
 
 
 def test_row_weights_grow_with_our_table(tmp_path):
-    xlnn.new(tmp_path / "xor.xlsx", template="xor")
-    book = opened(tmp_path / "xor.xlsx")
+    book = opened(starter(tmp_path, "xor", RunLength=0))
     last = cells(book, "Inputs")[-1][0]
     for row, weight in enumerate([1, 2, 3, 4, 5], last.row - 3):
         last.parent.cell(row, 4, weight)
@@ -325,8 +325,7 @@ def test_predicting_needs_no_targets():
 
 
 def test_rows_added_to_our_own_table_are_taken_in_but_not_its_totals(tmp_path):
-    xlnn.new(tmp_path / "xor.xlsx", template="xor")
-    book = opened(tmp_path / "xor.xlsx")
+    book = opened(path := starter(tmp_path, "xor", RunLength=0))
     for name in ("Inputs", "Targets", "xlnn_Data"):
         first, *_, last = rows = cells(book, name)
         for top, bottom in zip(first, last, strict=True):
@@ -335,7 +334,7 @@ def test_rows_added_to_our_own_table_are_taken_in_but_not_its_totals(tmp_path):
         # As inserting a row under the header leaves it.
         point(book, name, f"{rows[1][0].coordinate}:{last[-1].coordinate}", first[0].parent.title)
     xlnn.step(book)
-    before = read(tmp_path / "xor.xlsx", "Inputs").tolist()
+    before = read(path, "Inputs").tolist()
     assert read(book, "Inputs").tolist() == [*before, [0.5, 0.5]]
     assert len(read(book, "Predictions")) == 5
 

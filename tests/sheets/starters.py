@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tests.books import cells
+from tests.books import value_rows
 from xlnn.book.protocol import Edit
 from xlnn.commands.new import write_new
 from xlnn.project.recipe_file import load_recipe
@@ -25,4 +25,4 @@ def starter(folder, template, language="en", suffix=".xlsx", **changes):
 
 def values(book, name):
     """The name's values, row after row."""
-    return [cell.value for row in cells(book, name) for cell in row]
+    return [value for row in value_rows(book, name) for value in row]

@@ -102,7 +102,7 @@ def test_the_ledger_has_each_update_and_the_owners_edits():
 
 
 def test_the_charts_show_the_ledger_and_the_points(tmp_path):
-    book = openpyxl.load_workbook(xlnn.step(starter(tmp_path, "softmax")).book)
+    book = openpyxl.load_workbook(xlnn.step(starter(tmp_path, "softmax", RunLength=0)).book)
 
     def header_of(source):
         sheet, _, address = source.numRef.f.partition("!")
