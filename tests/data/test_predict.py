@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 import xlnn
+from tests.books import value_rows
 from tests.data.samples import hand_made, houses, trained, with_targets, written
 from xlnn.cli import main
 
@@ -17,15 +18,9 @@ def book(tmp_path):
     return hand_made(tmp_path / "book.xlsx")
 
 
-def named(path, name):
-    workbook = openpyxl.load_workbook(path, data_only=True)
-    ((sheet, cells),) = workbook.defined_names[name].destinations
-    return [[cell.value for cell in row] for row in workbook[sheet][cells]]
-
-
 def test_predictions_need_no_targets(book):
     assert xlnn.predict(book).predictions.tolist() == [[33], [95], [67]]
-    assert named(book, "Predictions") == [[33], [95], [67]]
+    assert value_rows(book, "Predictions") == [[33], [95], [67]]
 
 
 def test_a_frame_is_scored_by_header_and_the_book_left_alone(book):
@@ -140,7 +135,7 @@ def test_a_table_scores_as_its_own_rows_of_inputs_do(tmp_path, targets, headers)
     result = xlnn.predict(book, frame.drop(columns=targets))
     assert list(result.columns) == [*headers, "flag"]
     assert result.flagged == 0
-    np.testing.assert_allclose(result.predictions, named(book, "Predictions"), rtol=1e-12)
+    np.testing.assert_allclose(result.predictions, value_rows(book, "Predictions"), rtol=1e-12)
     if len(targets) == 1:
         assert (frame[targets[0]] == result.columns["prediction"]).mean() > 0.85
 
@@ -148,8 +143,8 @@ def test_a_table_scores_as_its_own_rows_of_inputs_do(tmp_path, targets, headers)
 def test_a_clean_table_of_numbers_appears_as_it_is(tmp_path):
     frame = houses()[["plot", "price"]].assign(n=np.arange(120) % 7)
     xlnn.new(tmp_path / "book.xlsx", data=frame, target="price")
-    assert named(tmp_path / "book.xlsx", "Inputs") == frame[["plot", "n"]].to_numpy().tolist()
-    assert named(tmp_path / "book.xlsx", "Targets") == frame[["price"]].to_numpy().tolist()
+    assert value_rows(tmp_path / "book.xlsx", "Inputs") == frame[["plot", "n"]].to_numpy().tolist()
+    assert value_rows(tmp_path / "book.xlsx", "Targets") == frame[["price"]].to_numpy().tolist()
     assert "Table" not in openpyxl.load_workbook(tmp_path / "book.xlsx").sheetnames
 
 
@@ -157,7 +152,9 @@ def test_headers_that_are_numbers_are_not_learnt_from(tmp_path):
     frame = pd.DataFrame({2020: [1.5, 2, 3], "b": [3, 1, 2], 2021: [5.5, 6, 9]})
     assert xlnn.new(tmp_path / "book.xlsx", data=frame, target="2021").rows == 3
     result = xlnn.predict(tmp_path / "book.xlsx", frame)
-    np.testing.assert_allclose(result.predictions, named(tmp_path / "book.xlsx", "Predictions"))
+    np.testing.assert_allclose(
+        result.predictions, value_rows(tmp_path / "book.xlsx", "Predictions")
+    )
 
 
 def test_any_other_table_is_kept_beside_its_inputs(tmp_path):
