@@ -134,7 +134,9 @@ def test_undoing_a_fit_that_held_out_other_rows_owns_up_and_keeps_what_was_typed
         is_untested = "no row as test" in named(book, "xlnn_Verdict")[0, 0]
         return named(book, "xlnn_FitValidation")[0, 0], is_untested
 
-    assert "The rows that the fit added stay in the table: 20." in xlnn.undo(book).notes
+    undone = xlnn.undo(book)
+    assert "back at the fitted weights" in undone.summary()
+    assert "The rows that the fit added stay in the table: 20." in undone.notes
     assert tested() == ("random", True)
     xlnn.redo(book)
     assert tested() == ("time", False)

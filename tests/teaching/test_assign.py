@@ -40,6 +40,11 @@ def test_the_figures_differ_are_friendly_and_show_each_mistake(folder):
             assert max(abs(worked(given, slip)[n] - right[n]).max() for n in RULES) > 5e-4, slip
 
 
+def test_audit_says_what_a_key_is_for(folder):
+    with pytest.raises(xlnn.BadInput, match="key to a class's exercises"):
+        xlnn.audit(folder / "key.xlsx")
+
+
 def test_the_key_has_every_worked_answer(folder):
     rows = list(openpyxl.load_workbook(folder / "key.xlsx").active.values)
     for book, row in zip(exercises(folder), rows[5:], strict=True):

@@ -106,7 +106,7 @@ class Fitted:
         """Return the lines that the command prints."""
         shape = "-".join(map(str, self.layers))
         lines = [
-            f"Fitted {self.book}: a {shape} network with {self.weights:,} weights, "
+            f"Fitted {self.book}: layers {shape} and {self.weights:,} weights, "
             f"from {self.rows['train']:,} training rows.",
             self.verdict,
             self.tested,

@@ -20,7 +20,7 @@ def reset(book: BookSource, *, out: FilePath | None = None, force: bool = False)
         if before.state.updates or before.edits or before.fitted != training.fitted:
             project.remember(before)
         notes = publish(project, project.context("reset", training))
-        return Restored(str(out or opened.label), 0, tuple(notes))
+        return Restored(str(out or opened.label), 0, tuple(notes), training.fitted)
 
 
 def _starting_weights(project: Project) -> list[Floats]:

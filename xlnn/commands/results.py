@@ -53,8 +53,10 @@ class Restored:
     book: str
     updates: int
     notes: tuple[str, ...]
+    fitted: bool  # the starting weights came trained, as from `fit`
 
     def summary(self) -> str:
         """Return the text that the command line prints."""
-        where = f"update {self.updates:,}" if self.updates else "the starting weights"
+        start = "the fitted weights" if self.fitted else "the starting weights"
+        where = f"update {self.updates:,}" if self.updates else start
         return "\n".join((f"{self.book}: back at {where}.", *self.notes))

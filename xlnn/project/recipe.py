@@ -78,8 +78,8 @@ class Recipe:
         inputs, outputs = self.sizes[0], self.sizes[-1]
         if (sizes[0], sizes[-1]) != (inputs, outputs):
             raise BadInput(
-                f"The layers are {_listed(sizes)}, but the data has {inputs} inputs "
-                f"and needs {outputs} outputs.",
+                f"The layers are {_listed(sizes)}, but this data needs {inputs} first, "
+                f"for its inputs, and {outputs} last, for its outputs.",
                 f"Start and end with those, as in {_listed((inputs, *sizes[1:-1], outputs))}.",
             )
         activations = (*self.activations[:1] * (len(sizes) - 2), self.activations[-1])

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from xlnn.arrays import Floats
+from xlnn.book.area import Area
 from xlnn.book.block import Block
-from xlnn.book.protocol import Edit
+from xlnn.book.protocol import Edit, Readable
 from xlnn.book.xlsx.file_book import FileBook
 from xlnn.data.table import header_text
 from xlnn.errors import BadInput
@@ -77,6 +78,12 @@ def draw_key(key: Key) -> Edit:
     page.finish(_HEADS_ROW)
     page.sheet.freeze_panes = page.area(top, 2).a1
     return edit
+
+
+def is_key(book: Readable) -> bool:
+    """Tell whether a workbook has a key's row of heads."""
+    heads = (Area.at(title, _HEADS_ROW, 1, 1, book.extent(title).right) for title in book.sheets())
+    return any("id" in book.read(area).rows()[0] for area in heads)
 
 
 def read_key(path: Path) -> Key:

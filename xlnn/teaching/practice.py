@@ -11,6 +11,7 @@ from xlnn.project.layers import read_activations
 from xlnn.project.settings import read_settings
 from xlnn.sheets.captions import Captions
 from xlnn.sheets.exercise import KEY
+from xlnn.teaching.key import is_key
 from xlnn.teaching.marking import BLANK, RIGHT, ROUGH, mark_answers
 from xlnn.teaching.work import Work, find_stamp, find_work
 
@@ -23,6 +24,9 @@ def audit_exercise(cells: Cells) -> AuditReport | None:
     if not exercise:
         return None
     if not (work := find_work(book, exercise)):
+        if is_key(book):
+            problem = "This is the key to a class's exercises, so it has no work to check."
+            raise BadInput(problem, "Give it to `xlnn grade` as --key.")
         problem = "This is an exercise, but none of its blocks could be found."
         raise BadInput(problem, "Put their captions back, or say where they are with --ranges.")
     words, lost = Captions(exercise.language, "marking"), work.lost(exercise)
