@@ -1,6 +1,6 @@
 """Sheets with no names, in random layouts and spellings, right or with one planted mistake.
 
-`python -m tests.auditing.layouts FIRST LAST` audits those seeds and counts the outcomes.
+`python -m tests.auditing.layouts FIRST LAST [scrambled]` counts the outcomes for those seeds.
 """
 
 import random
@@ -13,17 +13,19 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 
 import xlnn
-from tests.auditing import habit_layouts, held_out, range_layouts
+from tests.auditing import habit_layouts, page_layouts, range_layouts
+from tests.auditing.scrambling import scrambled
 
 LAYOUTS = ("rows", "columns", "blocks", "sheets", "by-neuron", "alternating", "scattered")
 MORE_LAYOUTS = ("upwards", "right-to-left", "staircase", "shuffled", "blocks-across")
 # Added after the audit was written.
 LATER_LAYOUTS = ("spaced", "wrapped", "shuffled-columns", "turned-blocks", "backward-apart")
-MODULES = range_layouts, habit_layouts, held_out
-WRITERS = {layout: module for module in MODULES for layout in module.LAYOUTS}
+# By first seed. A module has five LAYOUTS, its SPELLINGS and SLOPES, and `book_of`.
+MODULES = {7000: range_layouts, 9000: habit_layouts, 10000: page_layouts}
+WRITERS = {layout: module for module in MODULES.values() for layout in module.LAYOUTS}
 # The first seed of each set of five layouts.
 SETS = {1000: MORE_LAYOUTS, 2000: LATER_LAYOUTS} | {
-    first: [*module.LAYOUTS] for first, module in zip((7000, 9000, 10000), MODULES, strict=True)
+    first: [*module.LAYOUTS] for first, module in MODULES.items()
 }
 MISTAKES = (
     *("no-slope", "other-slope", "one-path", "sign", "no-rate", "no-input", "nets", "loss"),
@@ -310,9 +312,9 @@ class Sheet:
         return book, {address(key) for key in self.wrong}
 
 
-def outcome(sheet):
+def outcome(sheet, is_scrambled=False):
     """Audit a sheet, and say how that went."""
-    book, wrong = sheet.book()
+    book, wrong = scrambled(*sheet.book(), sheet.seed) if is_scrambled else sheet.book()
     try:
         result = xlnn.audit(book)
     except xlnn.Refusal:
@@ -346,7 +348,7 @@ def sheet_for(seed):
 if __name__ == "__main__":
     counts = Counter()
     for seed in range(*map(int, sys.argv[1:3])):
-        counts[result := outcome(sheet := sheet_for(seed))] += 1
+        counts[result := outcome(sheet := sheet_for(seed), "scrambled" in sys.argv)] += 1
         if result not in ("right, passed", "wrong, named"):
             print(
                 seed,

@@ -11,6 +11,7 @@ from tests.auditing.coursework import (
     grid,
     in_matrices,
     logistic,
+    table,
     two_two_two,
     worked_example,
     xor_by_case,
@@ -45,7 +46,26 @@ def keyed(*names, **changes):
     return two_two_two(rows=2, swap=[(f"{{{n}}}", numbers[n]) for n in names], **changes)
 
 
+def perceptron(update, fires, targets):
+    columns = {"x1": [0, 0, 1, 1], "x2": [0, 1, 0, 1], "t": targets}
+    for w, x, start in (("w1", "{x1-}", 0.3), ("w2", "{x2-}", -0.1), ("b", "1", 0.2)):
+        columns[w] = start, update.replace("@", f"{{{w}-}}").replace("#", x)
+    return {"B1": 0.1} | table(columns | {"n": "{x1}*{w1}+{x2}*{w2}+{b}", "y": fires}, 5)
+
+
+def first_row_typed():
+    cells = two_two_two(rows=3)
+    return cells | {a: 0.0123 for a, v in cells.items() if a[-1] == "6" and isinstance(v, str)}
+
+
 RIGHT = {
+    "a first row that is typed": first_row_typed(),
+    "a layer frozen by typing": two_two_two(rows=3, i1=3, i2=4, w1=0.15, w2=0.2, w3=0.25, w4=0.3),
+    "a perceptron that learns when wrong": perceptron(
+        "IF({y-}={t-},@,@+$B$1*{t-}*#)", "IF({n}>=0,1,-1)", [-1, -1, -1, 1]
+    ),
+    "an expanded square": xor_by_case(2, E="{t}^2-2*{t}*{y}+{y}^2"),
+    "numbers where no new weight is": worked_example() | grid("K3", [0.7], [0.8]),
     "targets keyed in": keyed("t1", "t2"),
     "a target of 1 keyed in": xor_by_case(2, x1=0.4, x2=0.7, e="1-{y}"),
     "e^x over 1 + e^x": two_two_two("EXP(@)/(1+EXP(@))", "@-0.5*#", rows=3),
@@ -64,6 +84,9 @@ RIGHT = {
 }
 
 WRONG = {
+    "T6 wrong-loss": xor_by_case(2, E="{t}^2+2*{t}*{y}+{y}^2"),
+    "AG6 wrong-reference": xor_by_case(2, F="SUMXMY2({t},{n})"),
+    "T8 typed-over": xor_by_case(5) | {"T8": 0.9},
     "AB6 missing-derivative": keyed("t1", "t2", g5="({a_o1}-0.01)*{a_h1}"),
     "AA6 unknown": keyed("i1", "i2", g4="({a_o1}-{t1})*{a_h2}*0.1"),
     "G8 wrong-reference": unanchored(),
@@ -100,6 +123,30 @@ def test_right_sheets_pass(kind):
 @pytest.mark.parametrize("found", WRONG)
 def test_the_wrong_cell_is_named(found):
     assert " ".join(map(" ".join, causes(xlnn.audit(book_of(WRONG[found]))))) == found
+
+
+def test_a_circular_sheet_is_checked_up_to_its_changes():
+    names = ["w1", "w2", "b1", "w3", "w4", "b2", "v1", "v2", "b3"]
+    weights = {w: f"IF($B$2=1,0.5,{{{w}}}+{{c{w}}})" for w in names} | {"x1": 0.4, "x2": 0.7}
+    right = xlnn.audit(book_of(xor_by_case(1, **weights)))
+    assert (right.layers, right.wrong) == ((2, 2, 1), False)
+    assert "D6" in right.notes[0]
+
+
+@pytest.mark.parametrize("seed", [12, 14, 28, 7030, 9006, 9012, 10008, 10022, 10100, 10118])
+def test_a_right_sheet_passes_however_it_is_scrambled(seed):
+    assert outcome(sheet_for(seed), is_scrambled=True) == "right, passed"
+
+
+@pytest.mark.parametrize("seed", [449, 521])
+def test_a_false_mend_does_not_hide_a_scrambled_sheets_mistake(seed):
+    assert outcome(sheet_for(seed), is_scrambled=True) == "wrong, named"
+
+
+@pytest.mark.parametrize("seed", [105, 203, 225, 233, 10125, 10221, 10389, 10965, 11007, 11253])
+def test_a_cell_that_is_cut_off_is_named_without_a_run_of_copies(seed):
+    layout = sheet_for(seed).layout if seed > 1000 else ""
+    assert outcome(Sheet(seed, layout, "typed-over")) == "wrong, named"
 
 
 def test_a_lost_neuron_gets_no_verdict():

@@ -18,9 +18,11 @@ OUTPUTS = {
         1/(1+EXP(1)^-{n}) 1/(1+1/EXP({n})) 0.5*(1+TANH({n}/2)) 50%+50%*TANH(0.5*{n})
         1*(1/(1+EXP(0-{n}))) 1-1/(1+EXP({n})) 1/(1+EXP({n}));1-{p} EXP(-{n});1+{p};1/{p}
         -{n};EXP({p});(1+{p})^(-1) EXP({n});{p}/({p}+1) 1/(1+EXP(-{n}));+{p} 1/(1+euler^(-{n}))
-        1/(1+EXP(-{n}));{p}*100% TANH({n}/2);({p}+1)/2 IF({n}<-30,0,1/SUM(1,EXP(-{n})))""",
+        1/(1+EXP(-{n}));{p}*100% TANH({n}/2);({p}+1)/2 IF({n}<-30,0,1/SUM(1,EXP(-{n})))
+        TRUNC(1/(1+EXP(-{n})),4) _xlfn.LET(_xlpm.z,{n},_xlpm.e,EXP(-_xlpm.z),1/(1+_xlpm.e))""",
     "tanh": """SINH({n})/COSH({n}) 2*(1/(1+EXP(-2*{n})))-1 1/(1+EXP(-2*{n}));2*{p}-1
-        EXP(2*{n});({p}-1)/({p}+1) (EXP({n})-EXP(-{n}))/(EXP({n})+EXP(-{n})) -TANH(-{n})""",
+        EXP(2*{n});({p}-1)/({p}+1) (EXP({n})-EXP(-{n}))/(EXP({n})+EXP(-{n})) -TANH(-{n})
+        2/(1+EXP(-({n}+{n})))-1""",
     "relu": """({n}+ABS({n}))/2 ABS({n});({n}+{p})/2 {n}*({n}>0) IF({n}<=0,0,{n}) -MIN(0,-{n})
         --({n}>0);{p}*{n} 0.5*{n}+0.5*ABS({n}) {n}*GESTEP({n}) {n}*NOT({n}<0)""",
     "leaky-relu": "MAX(0,{n});{p}+1%*MIN(0,{n})",
@@ -35,13 +37,24 @@ OTHERS = {
     "loss": """(#)*0.5*(#) (#)/2*(#) PRODUCT(50%,#,#) SUMSQ(#)/2 ABS(#)^2 POWER(-(#),2)
         #;{p}*{p}/2 #;SUMPRODUCT({p},{p}) (#)^(1+1)""",
     "update": """+@+#*rate SUM(@,PRODUCT($B$1,#)) @-(-1)*$B$1*# -(-$B$1*#-@) (@+$B$1*#)*1
-        1*@+50%*# #/2+@ -1*(-@)+$B$1*#""",
+        1*@+50%*# #/2+@ -1*(-@)+$B$1*# (2*@+#)/2 @*(1-$B$1*$B$2/100)+$B$1*#
+        IF(ABS(#)<0.01,@,@+$B$1*#) IF($B$2=1,0.5,@+$B$1*#)""",
 }
 SPELLINGS = [
     {"output": text, "slope": SLOPES[name]}
     for name, texts in OUTPUTS.items()
     for text in texts.split()
 ] + [{part: text} for part, texts in OTHERS.items() for text in texts.split()]
+
+# An activation with a gain or a leak of the sheet's own, and its slope.
+OWN = {
+    "1/(1+EXP(-2*{n}))": "2*{y}*(1-{y})",
+    "1/(1+EXP(-{n}/$B$2))": "{y}*(1-{y})/$B$2",
+    "2/(1+EXP(-{n}))-1": "0.5*(1+{y})*(1-{y})",
+    "IF({n}>0,{n},0.1*{n})": "IF({n}>0,1,0.1)",
+    "MAX({n},$B$1*{n})": "IF({n}>0,1,$B$1)",
+}
+SPELLINGS += [{"output": output, "slope": slope} for output, slope in OWN.items()]
 
 
 def sheet(spelling, miss="{t}-{y}", path="v3"):
@@ -90,3 +103,15 @@ def test_a_spelling_changes_no_verdict(spelling):
     assert accused(sheet(spelling)) == set()
     loss = "E_1" if ";" in spelling.get("loss", "") else "E"
     assert accused(sheet(spelling, miss="{t}+{y}", path="u3")) == {"d2", loss}
+
+
+@pytest.mark.parametrize("output", ["ATAN({n})", "{n}/(1+ABS({n}))", "squash({n})"])
+def test_a_network_with_an_unknown_activation_is_not_said_to_be_none(output):
+    with pytest.raises(xlnn.Refusal, match="no one activation"):
+        xlnn.audit(sheet({"output": output}))
+
+
+def test_a_gain_is_not_adopted(tmp_path):
+    sheet({"output": "1/(1+EXP(-2*{n}))", "slope": "2*{y}*(1-{y})"}).save(tmp_path / "gain.xlsx")
+    with pytest.raises(xlnn.Refusal, match="gain or a leak"):
+        xlnn.adopt(tmp_path / "gain.xlsx")

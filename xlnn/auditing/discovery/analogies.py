@@ -3,18 +3,22 @@
 Each mend is a guess, which stands only if the rest of the sheet then bears it out.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import count, product
 
-from xlnn.auditing.discovery.formulas import ACTIVATION_WORDS, Formula
-from xlnn.auditing.discovery.neurons import Kind, Neuron, Sweep
+from xlnn.auditing.discovery.activations import activation_of, trial_nets
+from xlnn.auditing.discovery.formulas import Formula
+from xlnn.auditing.discovery.kinds import Kind, Neuron
+from xlnn.auditing.discovery.neurons import Sweep
+from xlnn.auditing.discovery.operations import CELL
 from xlnn.book.area import LAST_COLUMN, Area
 from xlnn.book.calc.references import TOKEN
 from xlnn.book.calc.syntax import OPERAND
 from xlnn.nn.activations import ACTIVATIONS
 
-_MAX_TYPED = 3  # cells that are each tried as a neuron
+_MAX_CUT, _MAX_NETS = 3, 3  # cells that are each tried as a neuron, and layers or nets for each
+_MAX_NEIGHBOURS = 2000
 _OF_ONE_NET = ("sigmoid", "tanh", "relu")
 
 
@@ -26,75 +30,127 @@ def output_mends(sweep: Sweep) -> dict[Area, Formula]:
         for held, output in product(neuron.nets[:1], _outputs(sweep, neuron)[:1]):
             keys = [output, *(factor for pair in neuron.products for factor in pair)]
             models |= dict.fromkeys(keys, (graph.cells[held], graph.cells[output]))
-    used = {argument for arguments in graph.arguments[: graph.meant] for argument in arguments}
     for neuron in sweep.neurons.values():
         if neuron.outputs or len(neuron.nets) != 1 or len(neuron.products) < 2:
             continue
         model = next((models[f] for pair in neuron.products for f in pair if f in models), None)
-        if not model or neuron.nets[0] in used or model[1] not in formulas.written:
+        if not model or graph.users[neuron.nets[0]] or model[1] not in formulas.written:
             continue
         net = graph.cells[neuron.nets[0]]
         cell = formulas.moved(net, formulas.step(*model))
         node = graph.nodes.get(cell or net, -1)
         text = _repointed(formulas.written[model[1]].text, model[0], net)
-        if cell and text and node in used and cell in formulas and not graph.is_opaque(node):
+        if cell and text and graph.users[node] and cell in formulas and not graph.is_opaque(node):
             mends[cell] = formulas.parse(text, cell)
     return mends
 
 
-def neuron_mends(sweep: Sweep, data: set[int | None]) -> Iterator[dict[Area, Formula]]:
-    """Where weights are updated and never used, try each typed cell behind them as their neuron.
+def neuron_mends(sweep: Sweep, settled: set[Area]) -> Iterator[dict[Area, Formula]]:
+    """Try each cell that is cut off as the output of a net that leads nowhere, or as a new neuron.
 
-    Empty cells stand in for the weights, which are then placed as any lost weight is.
+    Empty cells stand in for a new neuron's weights, which are then placed as any lost weight is.
     """
-    graph, neurons = sweep.graph, _activated(sweep)
-    weights = {factor for neuron in neurons for pair in neuron.products for factor in pair}
-    weights |= {bias for neuron in neurons for _, bias in neuron.singles}
-    spare = sweep.successors.keys() - weights
-    later = [node for base in spare for node in sweep.successors[base]] if len(spare) > 1 else []
-    typed = [
-        node
-        for node in graph.upstream(later, lambda n: sweep.kinds[n] is not Kind.WEIGHT)
-        if graph.cells.get(node) in graph.formulas.numbers
-        and not (graph.arguments[node] or node in sweep.successors or node in data)
-    ]
-    nets = _nets(sweep)  # these come first, and then the least round numbers
-    typed.sort(key=lambda n: (graph.cells[n] not in nets, -len(f"{graph.today[n]:.6g}"), n))
-    for cell in (graph.cells[node] for node in typed[:_MAX_TYPED]):
-        names = [name for n in neurons for name in n.outputs.values() if name in _OF_ONE_NET]
-        names = ["identity"] if cell in nets else [*dict.fromkeys([*names, "sigmoid"])]
-        for terms, name in product(_sums(sweep, neurons), names):
+    graph, users = sweep.graph, sweep.graph.users
+
+    def has_slope(node: int) -> bool:
+        """Tell whether some formula has a function of this cell alone, such as 1-y."""
+        alone = [u for u in users[node] if _leaves(sweep, u) == {node}]
+        return any(has_slope(u) if graph.operations[u] in (CELL, "-") else True for u in alone)
+
+    cut = [n for n, cell in graph.cells.items() if cell not in settled and _is_cut_off(sweep, n)]
+    nets = {node for node in cut if _is_activated(sweep, node)}
+    cut.sort(key=lambda n: (n not in nets, not has_slope(n), -_digits(sweep, n), n))
+    known = [name for n in _activated(sweep) for name in n.outputs.values() if name in _OF_ONE_NET]
+    loose = [n.nets[-1] for n in sweep.neurons.values() if n.nets and len(n.products) > 1]
+    loose = [net for net in loose if not users[net]]
+    for node in cut[:_MAX_CUT]:
+        cell, near = graph.cells[node], _neighbours(sweep, node)
+        is_net = node in nets or not (has_slope(node) or graph.arguments[node])
+        names = ["identity"] if is_net else [*dict.fromkeys([*known, "sigmoid"])]
+        loose.sort(key=lambda net: min(near.get(n, len(near)) for n in _leaves(sweep, net)))
+        sums = [(str(graph.cells[net]),) for net in loose[:_MAX_NETS]]
+        for terms, name in product(dict.fromkeys([*sums, *_sums(sweep, near)]), names):
             empty = (Area.at(cell.sheet, row, LAST_COLUMN).a1 for row in count(1))
             net = "+".join(term.replace(OPERAND, next(empty)) for term in terms)
-            mend = graph.formulas.parse(
-                "=" + ACTIVATIONS[name].formula.format(net=f"({net})"), cell
-            )
-            if cell not in mend.operands:
+            text = "=" + ACTIVATIONS[name].formula.format(net=f"({net})")
+            if cell not in (mend := graph.formulas.parse(text, cell)).operands:
                 yield {cell: mend}
 
 
-def _sums(sweep: Sweep, neurons: list[Neuron]) -> Iterator[list[str]]:
-    """Yield the terms of one more net in each layer, and after it. OPERAND marks a weight."""
-    cells, layers = sweep.graph.cells, defaultdict(list)
-    for neuron in neurons:
+def _is_cut_off(sweep: Sweep, node: int) -> bool:
+    """Tell whether a cell that is no weight is used, and is typed or reads only an empty cell."""
+    graph = sweep.graph
+    if graph.arguments[node]:
+        is_cut = all(map(graph.is_empty, leaves := _leaves(sweep, node))) and bool(leaves)
+    else:
+        is_cut = graph.cells[node] in graph.formulas.numbers and not graph.is_opaque(node)
+    return is_cut and bool(graph.users[node]) and not sweep.is_learnt(node)
+
+
+def _digits(sweep: Sweep, node: int) -> int:
+    """Data are usually round numbers, and working is not."""
+    return 9 if sweep.graph.arguments[node] else len(f"{abs(sweep.graph.today[node]):.6g}")
+
+
+def _leaves(sweep: Sweep, node: int) -> set[int]:
+    """Return the cells that a formula, or a part of one, refers to."""
+    graph = sweep.graph
+    found = graph.upstream([node], lambda each: each not in graph.cells) - {node}
+    return found & graph.cells.keys()
+
+
+def _neighbours(sweep: Sweep, start: int) -> dict[int, int]:
+    """Rank nodes by the formulas between them and this one, not going through weights or data."""
+    graph, ranks, waiting = sweep.graph, {start: 0}, deque([start])
+    while waiting and len(ranks) < _MAX_NEIGHBOURS:
+        node = waiting.popleft()
+        for other in (*graph.users[node], *graph.arguments[node]):
+            if other not in ranks and other < graph.meant:
+                ranks[other] = len(ranks)
+                is_held = sweep.kinds[other] in (Kind.GIVEN, Kind.WEIGHT)
+                if not is_held or (other in graph.users[node] and not sweep.is_learnt(other)):
+                    waiting.append(other)
+    return ranks
+
+
+def _sums(sweep: Sweep, near: dict[int, int]) -> Iterator[tuple[str, ...]]:
+    """Yield the terms of one more net in each near layer, and after it. OPERAND is a weight."""
+    cells, layers, neurons = sweep.graph.cells, defaultdict(list), _activated(sweep)
+    neurons += [n for n in sweep.linear if n.nets and len(n.products) > 1 and not n.outputs]
+    for neuron in sorted(neurons, key=lambda each: each.number):
         factors = {factor for pair in neuron.products for factor in pair if factor in cells}
-        layers[frozenset(factors - sweep.successors.keys() - sweep.base.keys())].append(neuron)
-    biases = Counter(node for neuron in neurons for _, node in neuron.singles)
-    has_shared_biases = max(biases.values(), default=0) > 1
-    for signals, layer in layers.items():
+        signals = frozenset(factors - sweep.successors.keys() - sweep.base.keys())
+        layers[signals, max(sweep.ages[factor] for factor in factors or [0])].append(neuron)
+    is_shared = any(
+        len(layer) > 1 and layer[0].singles and layer[0].singles == layer[1].singles
+        for layer in layers.values()
+    )
+
+    def distance(layer: list[Neuron]) -> int:
+        return min(near.get(n, len(near)) for each in layer for n in (*each.outputs, *each.nets))
+
+    nearest = sorted(layers.items(), key=lambda each: distance(each[1]))[:_MAX_NETS]
+    for (signals, _), layer in nearest:
         beside = [f"{OPERAND}*{cells[signal]}" for signal in sorted(signals)]
-        after = [f"{OPERAND}*{cells[_outputs(sweep, neuron)[0]]}" for neuron in layer]
         bias = [str(cells.get(n) or sweep.graph.today[n]) for _, n in layer[0].singles[:1]]
-        yield beside + (bias if has_shared_biases else [OPERAND] * len(bias))
-        has_ones = any(sweep.graph.today.get(signal) == 1 for signal in signals)
-        yield after + [OPERAND] * bool(bias or has_ones)
+        yield *beside, *(bias if is_shared else [OPERAND] * len(bias))
+        if outputs := [cells[node] for each in layer for node in _outputs(sweep, each)[:1]]:
+            has_ones = any(sweep.graph.today.get(signal) == 1 for signal in signals)
+            after = [f"{OPERAND}*{output}" for output in outputs]
+            yield *after, *[OPERAND] * bool(bias or has_ones)
 
 
-def _nets(sweep: Sweep) -> set[Area]:
-    """Return the cells to which, alone, some formula applies what may be an activation."""
-    formulas = (f for f in sweep.graph.formulas.written.values() if ACTIVATION_WORDS.search(f.text))
-    used = ({each for each in formula.operands if isinstance(each, Area)} for formula in formulas)
-    return {cell for cells in used if len(cells) == 1 for cell in cells}
+def _is_activated(sweep: Sweep, node: int) -> bool:
+    """Tell whether some cell that no net feeds is an activation of this one."""
+    graph, values, waiting = sweep.graph, {node: trial_nets(0)}, [node]
+    while waiting:
+        for user in graph.users[waiting.pop()]:
+            if user < graph.meant and sweep.kinds[user] is Kind.GIVEN and user not in values:
+                waiting += [user]
+                found = activation_of(graph.evaluate(user, values) + 0 * values[node], 0)
+                if found and found[0] != "step":
+                    return True
+    return False
 
 
 def _activated(sweep: Sweep) -> list[Neuron]:

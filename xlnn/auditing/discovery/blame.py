@@ -23,6 +23,7 @@ class Fault(NamedTuple):
     values: Floats  # that it gives at the probes
     is_guessed: bool = False  # only its place says what it should be
     may_be_reference: bool = True  # so that a wrong one is worth searching for
+    has_any_scale: bool = False  # since no right update shows the rate
 
 
 class Blame:
@@ -120,15 +121,16 @@ class Blame:
         groups = np.arange(trial.size) // GROUP
         alone = groups[~right[node] & (groups > 0)]
         for cell in cone:
-            # A typed figure is wrong even where its own case has no error.
-            among = groups == (alone[0] if len(alone) and self.graph.really(cell) else 0)
             is_data = cell in trial.bench.data and not self.graph.really(cell)
             is_settled = is_data or cell in self.claims or cell == self.rate
             if cell != node and (is_settled or self.graph.is_empty(cell)):
                 continue
             cases = self._cases(cell) if len(alone) and cell != node else set()
-            if len(cases) == 1 and alone[0] - 1 not in cases:
+            own = [group for group in alone if len(cases) != 1 or group - 1 in cases]
+            if len(alone) and not own:
                 continue
+            # A typed figure is wrong even where its own case has no error.
+            among = groups == (own[0] if own and self.graph.really(cell) else 0)
             for claim in [self.claims[node]] if cell == node else self._needed(cell, node, among):
                 oddness = 1 if cell == node else self._oddness(cell, claim)
                 if oddness is None:
@@ -160,17 +162,20 @@ class Blame:
             is_single = len(self._cases(cell)) == 1
             found.sort(key=lambda each: (each[0].case == ALL) == is_single)
         # For one case, a bias's gradient is only its delta again.
-        is_sum = len(trial.stage.passes) > 1
+        is_sum, deltas = len(trial.stage.passes) > 1, any(r.kind == "Delta" for r, _ in found)
         found = [
             (r, s)
             for r, s in found
-            if r.kind != "Gradient" or r.i >= 0 or r.h == ALL or (is_sum and r.case == ALL)
+            if r.kind != "Gradient" or not deltas or r.h == ALL or (is_sum and r.case == ALL)
         ]
         return [Claim(*each) for each in found]
 
     def _oddness(self, cell: int, claim: Claim) -> int | None:
-        """Rate from 0 to 2 how out of place a cell is, or return None if it must stay as it is."""
+        """Rate from 0 to 3 how out of place a cell is, or return None if it must stay as it is."""
         trial, cells = self.trial, self.graph.cells
+        mends = self.graph.arguments[cell] if cell in self.graph.written else ()
+        if any(close(trial.value(mend), claim.expected(self.probes)).all() for mend in mends):
+            return 3  # it breaks a run of copies, of which one would be right here
         if not (now := self._figure(cell)) or not self.graph.really(cell) or claim.carried:
             return 1
         is_rescaled = now[0] == claim.role

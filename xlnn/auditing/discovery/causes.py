@@ -109,6 +109,9 @@ def is_right(trial: Trial, fault: Fault, text: str) -> bool:
     cell = trial.graph.cells[fault.node]
     for node in trial.graph.compile(trial.graph.formulas.parse(text, cell), cell):
         values = trial.value(node)
+        if fault.claim and fault.has_any_scale:
+            own = values - fault.claim.rest(trial.probes)
+            return multiple(own, trial.probes.figures[fault.claim.role]) != 0
         if fault.claim:
             return bool(close(values, fault.claim.expected(trial.probes)).all())
         return any(role.kind in LOSSES for role, _ in trial.probes.matches(values))

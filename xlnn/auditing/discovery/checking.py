@@ -6,13 +6,13 @@ from functools import cached_property
 
 from xlnn.auditing.discovery.blame import Blame, Fault
 from xlnn.auditing.discovery.gradients import Roles, gradient_claims
+from xlnn.auditing.discovery.kinds import Kind
 from xlnn.auditing.discovery.losses import wrong_losses
-from xlnn.auditing.discovery.neurons import Kind
 from xlnn.auditing.discovery.probes import ALL, LOSSES, Role
 from xlnn.auditing.discovery.stages import Slot, Stage
 from xlnn.auditing.discovery.successors import by_half, by_neighbours, by_place, new_weights
 from xlnn.auditing.discovery.trial import Claim, Trial, Workbench
-from xlnn.auditing.discovery.update_rule import UpdateRule, scale_of
+from xlnn.auditing.discovery.update_rule import UpdateRule, lift_condition, scale_of
 from xlnn.nn.losses import LOSS_FUNCTIONS
 
 
@@ -36,9 +36,9 @@ class StageCheck:
         self.departures: list[str] = []
         self.scale = 0.0  # of the update: the new weight less the old, over the summed gradient
         self.backward: dict[int, Claim] = {}
+        self.lost_losses: list[int] = []  # typed cells that stand where a loss is lacking
         self.is_confirmed = False  # some gradient is right as it stands
         self.blame.check(self.forward)
-        self._check_mended()
 
     @property
     def faults(self) -> list[Fault]:
@@ -88,10 +88,12 @@ class StageCheck:
         """Check the loss, and whatever the sheet works out from the errors."""
         if not self.has_targets:
             return
+        self._check_mended()
         guessed = self._claim_updates() if self.new_weights else self._claim_gradients()
         self.blame.rate = next((node for node in self.rates if self._is_round(node)), None)
         order = sorted(self.backward, key=lambda n: (-self.backward[n].role.k, n))
         self.blame.check({node: self.backward[node] for node in order}, guessed)
+        self._check_lost_losses()
         feeding = self._feeding(order)
         self.faults.extend(wrong_losses(self.trial, [n for n in self.cells if n not in feeding]))
         if self.bench.given.train_bias and self.new_weights:
@@ -121,22 +123,21 @@ class StageCheck:
         ends = [nodes[0] for nodes in self.new_weights.values()]
         if len(cases) > 1 and ends:
             weights = set(self.stage.weights.values())
-            feeding = self.graph.upstream(
-                ends, lambda n: n not in weights and (n >= len(ages) or ages[n] >= self.age)
-            )
+
+            def is_own(node: int) -> bool:
+                return node >= len(ages) or ages[node] >= self.age or self.bench.sweep.is_link(node)
+
+            feeding = self.graph.upstream(ends, lambda n: n not in weights and is_own(n))
             cases = [c for c in cases if feeding.intersection(passes[c].targets)] or cases
         return cases or [0]
 
-    def _check_mended(self) -> None:
-        """A cell that breaks a run of copies should be what the others are."""
-        trial, ends = self.trial, [node for nodes in self.new_weights.values() for node in nodes]
-        for node in (node for node in self.cells if node not in self.forward):
-            if node in self.graph.written and node not in ends and self.graph.arguments[node]:
-                meant = self.probes.matches(trial.value(self.graph.arguments[node][0]))
-                if meant and not set(dict(meant)) & set(
-                    dict(self.probes.matches(trial.value(node)))
-                ):
-                    self.blame.check({node: Claim(*meant[0])})
+    def _check_lost_losses(self) -> None:
+        """Where no cell holds a loss that a run of copies would, check the one in its place."""
+        for node in (node for node in self.cells if node in self.graph.written):
+            for claim in (each for each in self._mended_claims(node) if each.role.kind in LOSSES):
+                if not any(claim.role in dict(found) for found in self.roles().values()):
+                    self.blame.check({node: claim}, {node} if self.graph.really(node) else None)
+                    self.lost_losses += [] if self.graph.really(node) else [node]
 
     @cached_property
     def rates(self) -> list[int]:
@@ -166,17 +167,21 @@ class StageCheck:
             places[slot] = next(fitting, nodes[0])
         strays = {n for nodes in self.new_weights.values() for n in nodes} - set(places.values())
         taken, guessed = {*trial.given, *self.forward, *self.rates}, set()
-        for slot, node in by_place(self.bench, self.stage, places, taken).items():
-            if node in strays or not self.stage.after:
-                places[slot] = node
-                guessed |= {node} - strays
-        for slot, node in by_half(trial, places, self.cells).items():
+        for slot, node in by_half(trial, places).items():
             if node not in taken:
                 places[slot] = node
                 guessed.add(node)
+        for anchors in self._anchors(places):
+            taken |= set(trial.cone([*places.values()]))
+            for slot, node in by_place(self.bench, anchors, places, taken).items():
+                if node in strays or not self.stage.after:
+                    places[slot] = node
+                    guessed |= {node} - strays
         for slot, node in by_neighbours(self.bench, self.stage, places).items():
             places[slot] = node
             guessed.add(node)
+        for slot, node in places.items():
+            lift_condition(trial, slot, node)
         rate = float(self.graph.today[self.rates[0]]) if self.rates else None
         earlier = self.earlier.faults if self.earlier else []
         misplaced = {fault.node for fault in earlier if fault.claim and fault.claim.kept}
@@ -188,6 +193,31 @@ class StageCheck:
         self.backward = {node: claim for node, claim in rule.claims.items() if claim}
         self.blame.unchecked |= rule.claims.keys() - self.backward.keys()
         return guessed
+
+    def _anchors(self, places: dict[Slot, int]) -> Iterator[dict[Slot, int]]:
+        """Yield the cells from which a missing new weight may be found: weights, then changes."""
+        has_biases = any(i < 0 for _, _, i in places)  # or else they are frozen
+        weights = {s: n for s, n in self.stage.distinct_weights.items() if s[2] >= 0 or has_biases}
+        if weights.keys() - places.keys():
+            yield weights
+        if weights.keys() - places.keys() and not self.stage.after:
+            roles = ((n, r) for n, found in self.roles().items() for r, _ in found if r.case == ALL)
+            yield {r[1:4]: node for node, r in roles if r.kind == "Gradient" and r[1:4] in weights}
+
+    def _check_mended(self) -> None:
+        """With no right update to show the rate, start from the mended cells behind them."""
+        trial, graph = self.trial, self.graph
+        ends = [(slot, node) for slot, nodes in self.new_weights.items() for node in nodes]
+        if graph.written and not any(scale_of(trial, *each) for each in ends):
+            for node in graph.written.keys() & trial.cone([node for _, node in ends]):
+                if not (graph.really(node) and self.probes.matches(trial.value(node))):
+                    for claim in self._mended_claims(node):
+                        self.blame.check({node: claim})
+
+    def _mended_claims(self, node: int) -> list[Claim]:
+        """Return the figure that a cell's mend gives, if there is one."""
+        values = map(self.trial.value, self.graph.arguments[node])
+        return [Claim(*found) for each in values for found in self.probes.matches(each)[:1]]
 
     def _claim_gradients(self) -> set[int]:
         roles = self.roles()

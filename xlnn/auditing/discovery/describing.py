@@ -69,6 +69,8 @@ def describe(check: StageCheck, claims: dict[int, Claim]) -> FoundUpdate:
     signs = [layer.bias_sign for layer in passes[0].layers]
     if min(*signs, check.bench.ones.get((stage.shape, one), 1)) < 0:
         update.departures.append("biases_subtracted")
+    if any(layer.parameter for layer in passes[0].layers):
+        update.departures.append("own_activation")
     if has_backward:
         _settle_rate(check, update)
     return update

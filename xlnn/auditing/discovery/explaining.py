@@ -123,12 +123,15 @@ class Explainer:
         mend = graph.mends.get(cell)
         formula = mend.text if mend and is_right(trial, fault, mend.text) else None
         cause, message = self._cause(check, update, fault)
+        is_first = not (check.is_confirmed or check.earlier)
         if cause == UNKNOWN and fault.may_be_reference and self._searches < _MAX_SEARCHES:
             self._searches += 1
             others = [*trial.given, *check.cells, *check.rates, *check.backward]
             others += check.earlier.rates if check.earlier else []
             others += [node for node in trial.values if node in graph.cells]
-            if swap := wrong_reference(trial, fault, list(dict.fromkeys(others))):
+            is_backward = bool(claim) and fault.node not in check.forward and name != "Loss"
+            sought = fault._replace(has_any_scale=is_first and is_backward)
+            if swap := wrong_reference(trial, sought, list(dict.fromkeys(others))):
                 cause, formula = WRONG_REFERENCE, formula or swap.formula
                 message = self.words(
                     "wrong_cell", step=name, right=swap.right.a1, used=swap.used.a1
@@ -138,7 +141,6 @@ class Explainer:
             cause, message = "wrong-loss", self.words("wrong_entropy" if has_log else "wrong_loss")
         expected = None
         if claim:
-            is_first = not (check.is_confirmed or check.earlier)
             if is_first and (known := common_mistake(trial, fault, check.scale or 1)):
                 fault = fault._replace(claim=(claim := claim._replace(scale=known[1])))
             expected = float(claim.expected(trial.today)[0]) + 0.0

@@ -9,7 +9,7 @@ from math import isnan
 from typing import NamedTuple
 
 from xlnn.arrays import Floats
-from xlnn.auditing.discovery.lookups import Lookups
+from xlnn.auditing.discovery.lookups import Lookups, without_let
 from xlnn.book.area import Area, quote_sheet
 from xlnn.book.calc.references import TOKEN, translate
 from xlnn.book.calc.resolver import Resolver, Trace, Unresolved
@@ -82,7 +82,8 @@ class Formulas:
     def parse(self, text: str, at: Area) -> Formula:
         """Take apart a formula that stands in this cell, following its lookups."""
         formula = self._parse(text, at)
-        if self._lookups and (followed := self._lookups.followed(text, at)) != text:
+        followed = without_let(self._lookups.followed(text, at)) if self._lookups else text
+        if followed != text:
             return self._parse(followed, at)._replace(text=text, shape=formula.shape)
         return formula
 

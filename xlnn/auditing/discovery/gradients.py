@@ -31,7 +31,7 @@ def gradient_claims(trial: Trial, cells: list[int], roles: Roles) -> tuple[dict[
         if own == scale or (own == -scale and slot[2] >= 0 and scale not in dict(each).values())
     }
     of_weights = {slot: node for slot, node in places.items() if slot[2] >= 0}
-    for slot, node in by_place(bench, stage, of_weights, set(roles)).items():
+    for slot, node in by_place(bench, stage.distinct_weights, of_weights, set(roles)).items():
         if node in inside:
             places.setdefault(slot, node)
 

@@ -4,8 +4,9 @@ Rounding is left out and 2.718 is e, so that a formula is judged by what it mean
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -25,15 +26,24 @@ class Graph:
     """
 
     def __init__(
-        self, formulas: Formulas, mends: dict[Area, Formula], has_keyed_data: bool = False
+        self,
+        formulas: Formulas,
+        mends: dict[Area, Formula],
+        has_keyed_data: bool = False,
+        constants: dict[Area, float] | None = None,
     ) -> None:
-        """With keyed data, the 1 of `1*w` may be an input, so nothing is simplified."""
+        """Read the cells in `constants` as numbers in the formulas that use them.
+
+        With keyed data, the 1 of `1*w` may be an input, so nothing is simplified.
+        """
+        self.constants = constants or {}
         self.formulas, self.mends, self.has_keyed_data = formulas, mends, has_keyed_data
         self.operations: list[str] = []
         self.arguments: list[tuple[int, ...]] = []
         self.cells: dict[int, Area] = {}
         self.nodes: dict[Area, int] = {}
         self.today: dict[int, Any] = {}  # the values in the book as it stands
+        self.switches: set[int] = set()  # where circular references are cut, and taken as given
         self._shared: dict[Any, int] = {}
         self._parse = cache(parse)
         self._arrays: dict[tuple[str, str], Any] = {}
@@ -46,6 +56,15 @@ class Graph:
         for node in list(self.cells):
             if node not in self.today:
                 self.today[node] = self.evaluate(node, self.today)
+
+    @cached_property
+    def users(self) -> dict[int, list[int]]:
+        """These are the nodes that take each node as an argument, as written or as mended."""
+        users = defaultdict(list)
+        for node, arguments in (*enumerate(self.arguments), *self.written.items()):
+            for argument in arguments:
+                users[argument].append(node)
+        return users
 
     def add(self, operation: str, *arguments: int) -> int:
         """Return the node for an operation, which all formulas that make it share."""
@@ -137,15 +156,24 @@ class Graph:
         return node
 
     def _add_all(self, formulas: dict[Area, Formula]) -> None:
-        started: set[Area] = set()
+        started: dict[Area, int] = {}  # the cells being worked on, with their places in `waiting`
         waiting = list(reversed(formulas))
         while waiting:
             cell = waiting[-1]
-            if cell not in started:
-                started.add(cell)
-                waiting += [c for c in _used(formulas[cell]) if c in formulas and c not in started]
-            elif waiting.pop() not in self.nodes:
+            if cell in self.nodes:
+                started.pop(waiting.pop(), None)
+            elif cell in started:
                 self._add_cell(cell, self.compile(formulas[cell], cell))
+            else:
+                started[cell] = len(waiting)
+                used = [c for c in _used(formulas[cell]) if c in formulas and c not in self.nodes]
+                waiting += [c for c in used if c not in started]
+                first = min((started[c] for c in used if c in started), default=None)
+                circle = [c for c, n in started.items() if n >= first] if first else []
+                if switch := next((c for c in circle if _is_switch(formulas[c], formulas)), None):
+                    self.switches.add(self._add_cell(switch, ()))
+                    del waiting[started[switch] :]
+                    started = {c: n for c, n in started.items() if n < len(waiting)}
 
     def _copies_before(self, cell: Area, rows: int, columns: int) -> int:
         """Count the cells of the same array formula that lie above this one, or to its left."""
@@ -154,6 +182,12 @@ class Graph:
         while (cell := cell.part(-rows, -columns)) in written and written[cell].text == text:
             count += 1
         return count
+
+
+def _is_switch(formula: Formula, formulas: dict[Area, Formula]) -> bool:
+    """Tell whether a formula is like `IF(reset, start, new)`, as in a circular sheet."""
+    is_choice = formula.outline.upper().startswith("IF(")
+    return is_choice and formulas.keys().isdisjoint(formula.operands[:1])
 
 
 def _used(formula: Formula) -> Iterator[Area]:

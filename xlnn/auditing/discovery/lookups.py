@@ -1,4 +1,4 @@
-"""A lookup in a formula is replaced here by the address of the cells that it picks today."""
+"""A lookup is replaced here by the cells that it picks today, and a LET by what it stands for."""
 
 import re
 
@@ -10,7 +10,24 @@ from xlnn.book.protocol import Readable
 from xlnn.errors import Refusal
 
 _LOOKUP = re.compile(r"(?i)(INDEX|OFFSET|[VH]LOOKUP)\(")
+_LET = re.compile(r"(?i)(?<![\w.])(?:_xlfn\.)?LET\(")
 _MAX_LOOKUPS = 5000
+_MAX_FORMULA = 8192  # characters
+
+
+def without_let(text: str) -> str:
+    """Return a formula with each name that a LET defines written out."""
+    for call in reversed([*_LET.finditer(text)]):
+        *definitions, result = arguments = split(text[call.end() :], ",")
+        end = call.end() + len(",".join(arguments)) + 1
+        for name, value in reversed([*zip(definitions[::2], definitions[1::2], strict=False)]):
+            for token in reversed([*TOKEN.finditer(result)]):
+                if token[0].casefold() == name.strip().casefold():
+                    result = f"{result[: token.start()]}({value}){result[token.end() :]}"
+            if len(result) > _MAX_FORMULA:
+                return text
+        text = f"{text[: call.start()]}({result}){text[end:]}"
+    return text
 
 
 class Lookups:

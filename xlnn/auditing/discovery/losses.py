@@ -142,12 +142,14 @@ def _weighed_logarithms(trial: Trial, cell: int) -> dict[tuple[Role, bool], int]
 
 
 def _is_uneven(trial: Trial, cell: int) -> bool:
-    """Tell whether a cell adds up one case's squares with different factors."""
-    values = trial.value(cell)
-    if len(trial.stage.passes) > 1 or not np.isfinite(values).all():
+    """Tell whether a cell has each t², t·y and y² of one case's squares, with wrong factors."""
+    values, probes = trial.value(cell), trial.probes
+    t, y = probes.targets[:, :, 0], probes.outputs[-1][:, :, 0]
+    terms = np.hstack([t * t, -2 * t * y, y * y])
+    is_finite = np.isfinite(values).all() and np.isfinite(terms).all()
+    if len(trial.stage.passes) > 1 or not is_finite or terms.shape[1] >= len(values):
         return False
-    figures = trial.probes.figures.items()
-    terms = np.column_stack([v for role, v in figures if role.kind == "Square" and role.h != ALL])
     factors = np.linalg.lstsq(terms, values)[0]
-    used = factors[np.abs(factors) > 1e-9]
-    return len(used) > 1 and bool(close(values, terms @ factors).all() and np.ptp(used) > 1e-6)
+    used = factors.reshape(3, -1)[:, np.abs(factors).reshape(3, -1).max(axis=0) > 1e-6]
+    is_square = used.size and (np.abs(used) > 1e-6).all() and np.allclose(*np.abs(used[::2]))
+    return bool(is_square and close(values, terms @ factors).all() and np.ptp(used) > 1e-6)

@@ -1,47 +1,30 @@
 """One sweep through the graph finds the nets, their activations and the weights' successors."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any
 
 import numpy as np
 
-from xlnn.auditing.discovery.activations import BY_VALUES, activation_name, is_softmax, trial_nets
+from xlnn.auditing.discovery.activations import activation_of, is_softmax, trial_nets
+from xlnn.auditing.discovery.bases import base_of
 from xlnn.auditing.discovery.forms import Form, shared_scale, times
 from xlnn.auditing.discovery.graph import Graph
+from xlnn.auditing.discovery.kinds import Kind, Neuron
 from xlnn.auditing.discovery.operations import CELL, COMPARISONS, NUMBER, OPERATIONS
+from xlnn.auditing.discovery.targets import note_comparison, note_keyed_target
 
 _MAX_TERMS = 1000
-
-
-class Kind(Enum):
-    """Each node is of one kind."""
-
-    GIVEN = auto()  # no net feeds it
-    WEIGHT = auto()  # an earlier weight plus a change
-    SUM = auto()  # of products
-    FUNCTION = auto()  # of nets alone
-    DERIVED = auto()
-
-
-@dataclass(eq=False)
-class Neuron:
-    """A neuron is a sum of products, with the nodes that hold it and functions of it."""
-
-    number: int
-    products: list[tuple[int, ...]]
-    singles: list[tuple[float, int]]  # each with its sign
-    is_plain: bool  # it subtracts nothing
-    nets: list[int] = field(default_factory=list)  # cells
-    outputs: dict[int, str] = field(default_factory=dict)  # with their activations
 
 
 class Sweep:
     """The sweep sorts the nodes into kinds, and collects what it sees of networks."""
 
-    def __init__(self, graph: Graph) -> None:
-        """With keyed data, a number times a cell is an input, and one less an output a target."""
+    def __init__(self, graph: Graph, updates: dict[int, int]) -> None:
+        """Take each cell in `updates` for the successor of that weight, whatever it looks like.
+
+        With keyed data, a number times a cell is an input, and one less an output a target.
+        """
+        self._updates, self.updated = updates, set(updates.values())
         self.graph, self.has_keyed_data = graph, graph.has_keyed_data
         self.keyed: dict[Neuron, set[int]] = defaultdict(set)  # numbers that may be its target
         self.kinds: list[Kind] = []
@@ -57,8 +40,10 @@ class Sweep:
         self.predictions: set[int] = set()  # outputs that rise with their nets, and meet a target
         self.ages: list[int] = []  # how many updates of weights lie behind a node
         self.forms: dict[int, Form] = {}
-        self._trials: dict[int, tuple[Any, frozenset[Neuron]]] = {}
+        self.parameters: dict[int, float] = {}  # of outputs with a gain or a leak of their own
+        self.trials: dict[int, tuple[Any, frozenset[Neuron]]] = {}
         self._activations: dict[int, str] = {}
+        self.summed: set[int] = set()  # the terms of the nets that have an output or a target
         for node, operation in enumerate(graph.operations):  # which grows by a few numbers
             self.origin.append(node)
             arguments = graph.arguments[node]
@@ -77,24 +62,34 @@ class Sweep:
         neuron = self.neuron_of.get(node)
         return bool(neuron and (neuron.is_plain or node in neuron.outputs))
 
+    def is_bent(self, node: int) -> bool:
+        """Tell whether a node is a function of one net, and no straight line."""
+        if node not in self.trials or node not in self.neuron_of:
+            return False
+        slopes = np.diff(self.trials[node][0]) / np.diff(trial_nets(self.neuron_of[node].number))
+        return not np.allclose(slopes, slopes[0])
+
+    def is_link(self, node: int) -> bool:
+        """Tell whether a node is a cell that only repeats another."""
+        return self.origin[node] != node
+
     def is_learnt(self, node: int) -> bool:
         """Tell whether a node is a weight's successor, or has one."""
         cells = (node, *self.successors.get(node, ()))
-        return any(self.kinds[cell] is Kind.WEIGHT for cell in cells)
+        return any(cell < len(self.kinds) and self.kinds[cell] is Kind.WEIGHT for cell in cells)
 
     def _cell(self, node: int, formula: int) -> Kind:
         kind = self.kinds[formula]
         if self.graph.operations[formula] == CELL:
             self.origin[node] = self.origin[formula]
             return kind
-        terms = self.terms(formula)
-        held = (Kind.GIVEN, Kind.WEIGHT)
-        bases = [t for t in terms if t in self.graph.cells and self.kinds[t] in held]
         neuron = self._neuron(formula) if kind is Kind.SUM else self.neuron_of.get(formula)
-        if bases and len(terms) > 1 and kind is not Kind.GIVEN and not self._is_error(terms):
-            self.base[node] = bases[0]
-            self.successors[bases[0]].append(node)
-            if kind is Kind.DERIVED or (kind is Kind.SUM and not neuron):
+        if (base := self._updates.get(node, base_of(self, formula))) is not None:
+            self.base[node] = base
+            self.successors[base].append(node)
+            is_update = kind is Kind.DERIVED or (kind is Kind.SUM and not neuron)
+            is_update |= kind is Kind.FUNCTION and base in self.summed  # a linear output's bias
+            if is_update or node in self._updates:
                 kind, neuron = Kind.WEIGHT, None
                 self.ages[node] += 1
         if neuron:
@@ -103,13 +98,20 @@ class Sweep:
                 neuron.nets.append(node)
             elif formula in self._activations:
                 neuron.outputs[node] = self._activations[formula]
-        if formula in self._trials:
-            self._trials[node] = self._trials[formula]
+                if formula in self.parameters:
+                    self.parameters[node] = self.parameters[formula]
+        if formula in self.trials:
+            self.trials[node] = self.trials[formula]
         self.forms[node] = self.forms[formula] if kind is Kind.SUM else ((1, (node,)),)
         if kind is Kind.SUM and neuron and shared_scale(self.forms[node]) != 1:
             neuron.nets.pop()
             del self.neuron_of[node]
         return kind
+
+    def neuron_at(self, node: int) -> Neuron | None:
+        """Return the neuron whose net a node is, or is a function of."""
+        is_inline_net = self.kinds[node] is Kind.SUM and node not in self.graph.cells
+        return self._neuron(node) if is_inline_net else self.neuron_of.get(node)
 
     def terms(self, node: int) -> list[int]:
         """List what a node adds up."""
@@ -117,21 +119,13 @@ class Sweep:
             return [self.origin[node]]
         return [term for part in self.graph.arguments[node] for term in self.terms(part)]
 
-    def _negated(self, node: int) -> int | None:
+    def negated(self, node: int) -> int | None:
         """Return what a node is minus. A cell of minus an output counts, as a step to its error."""
         if node in self.graph.cells and self.kinds[node] is Kind.FUNCTION:
             formula = self.graph.arguments[node][0]
             node = node if formula in self._activations else formula
         is_negation = self.graph.operations[node] == "-"
         return self.origin[self.graph.arguments[node][0]] if is_negation else None
-
-    def _is_error(self, terms: list[int]) -> bool:
-        """Tell whether a sum takes away an output, or by a slip adds one to its target."""
-        return len(terms) == 2 and any(
-            self._negated(one) in self.neuron_of
-            or (one in self.neuron_of and other in self.compared.get(self.neuron_of[one], ()))
-            for one, other in (terms, terms[::-1])
-        )
 
     def _operation(self, node: int, operation: str, arguments: tuple[int, ...]) -> Kind:
         arguments = tuple([self.origin[argument] for argument in arguments])
@@ -142,8 +136,8 @@ class Sweep:
             self.forms[node] = ((float(self.graph.evaluate(node, self.graph.today)), ()),)
             return Kind.GIVEN
         if len(arguments) == 2 and Kind.GIVEN in kinds:
-            self._note_comparison(operation, *arguments)
-            if self.has_keyed_data and operation == "+" and self._note_keyed_target(*arguments):
+            note_comparison(self, operation, *arguments)
+            if self.has_keyed_data and operation == "+" and note_keyed_target(self, *arguments):
                 return Kind.DERIVED
         form = None if self._is_of_one_net(arguments) else self._form(operation, arguments)
         if form and len(form) <= _MAX_TERMS:
@@ -171,18 +165,21 @@ class Sweep:
             for number, other in (arguments, arguments[::-1]):
                 if self._is_number(number) and other in self.forms:
                     value = self.forms[number][0][0]
-                    is_weight = other in self.graph.cells and not self._is_output(other)
+                    is_weight = other in self.graph.cells and not self.is_output(other)
                     if self.has_keyed_data and is_weight:
                         return ((1, (self.graph.number(value), other)),)
                     return times(value, self.forms[other])
-                if self._is_number(number) and other not in self._activations:
+                is_activation = other in self._activations and other not in self.parameters
+                if self._is_number(number) and not is_activation:
                     return None  # part of an activation, as in 2*(1/(1+EXP(-2*net)))-1
-            if a and b and not (self._is_output(a[1]) and self._is_output(b[1])):
+            if a and b and not (self.is_output(a[1]) and self.is_output(b[1])):
                 return ((a[0] * b[0], (a[1], b[1])),)
         elif all(argument in self.forms for argument in arguments):
             if operation == "-":
                 return times(-1, self.forms[arguments[0]])
             if operation == "+":
+                if len(form := self.forms[arguments[0]]) > 1 and len(set(arguments)) == 1:
+                    return times(len(arguments), form)
                 return tuple(term for argument in arguments for term in self.forms[argument])
         return None
 
@@ -190,14 +187,15 @@ class Sweep:
         form = self.forms.get(node, ())
         return len(form) == 1 and not form[0][1]
 
-    def _is_output(self, node: int) -> bool:
+    def is_output(self, node: int) -> bool:
+        """Tell whether a node is worked out from some net, and is no weight."""
         return self.kinds[node] not in (Kind.GIVEN, Kind.WEIGHT)
 
     def _as_factor(self, node: int) -> tuple[float, int] | None:
-        if (negated := self._negated(node)) is not None:
+        if (negated := self.negated(node)) is not None:
             inner = self._as_factor(negated)
             return inner and (-inner[0], inner[1])
-        if not self._is_output(node) or self.is_signal(node):
+        if not self.is_output(node) or self.is_signal(node):
             return 1, node
         return None
 
@@ -224,7 +222,7 @@ class Sweep:
             return scale * trial_nets(neuron.number), frozenset([neuron])
         if self.kinds[node] is Kind.GIVEN and takes_cells:
             return self.graph.evaluate(node, self.graph.today), frozenset()
-        return self._trials.get(node)
+        return self.trials.get(node)
 
     def _try(self, node: int, operation: str, arguments: tuple[int, ...]) -> bool:
         """Work out a function of nets at their trial values, and see if it is an activation."""
@@ -234,12 +232,12 @@ class Sweep:
         if len(trials) < len(arguments) or not sources:
             return False
         values = OPERATIONS[operation](*(values for values, _ in trials))
-        self._trials[node] = values, sources
-        name = None
+        self.trials[node] = values, sources
+        name = parameter = None
         if len(sources) == 1:
             (neuron,) = sources
             self.neuron_of[node] = neuron
-            name = activation_name(values, neuron.number)
+            name, parameter = activation_of(values, neuron.number) or (None, None)
         elif operation == "/":
             own = trials[0][1] if len(trials[0][1]) == 1 else sources
             for neuron in own:
@@ -247,43 +245,11 @@ class Sweep:
                     self.neuron_of[node], name = neuron, "softmax"
         if name:
             self._activations[node] = self.neuron_of[node].outputs[node] = name
+            self.note_terms(self.neuron_of[node])
+        if parameter:
+            self.parameters[node] = parameter
         return True
 
-    def _note_keyed_target(self, a: int, b: int) -> bool:
-        """Tell whether two terms are the difference between a number and an output's cell."""
-        for one, other in ((a, b), (b, a)):
-            if (taken := self._negated(other)) is None:
-                continue
-            for number, output in ((one, taken), (taken, one)):
-                neuron = self.neuron_of.get(output) if output in self.graph.cells else None
-                if neuron and output in neuron.outputs and self.graph.operations[number] == NUMBER:
-                    self.keyed[neuron].add(number)
-                    return True
-        return False
-
-    def _note_comparison(self, operation: str, a: int, b: int) -> None:
-        """A target is subtracted from an output, is divided by it, or multiplies its logarithm."""
-        for one, other in ((a, b), (b, a)):
-            given, output, votes = one, other, 1
-            if operation == "+":
-                minus = [self._negated(each) for each in (one, other)]
-                given = one if minus[0] is None else minus[0]
-                output = other if minus[1] is None else minus[1]
-                votes = 4 if minus.count(None) == 1 else 0
-            elif operation == "*" and self.graph.operations[other] == "LN":
-                output = self.origin[self.graph.arguments[other][0]]
-            elif operation not in ("/", "=", "<>"):
-                return
-            if operation != "+" and (negated := self._negated(given)) is not None:
-                given = negated
-            is_inline_net = self.kinds[output] is Kind.SUM and output not in self.graph.cells
-            neuron = self._neuron(output) if is_inline_net else self.neuron_of.get(output)
-            is_cell = given in self.graph.cells and self.kinds[given] is Kind.GIVEN
-            if neuron and votes and is_cell:
-                is_rescaled = self.kinds[output] is not Kind.SUM and output not in neuron.outputs
-                self.compared[neuron][given] += votes / (10 if is_rescaled else 1)
-                if operation == "+" and self.kinds[output] is Kind.SUM:
-                    self.linear.add(neuron)
-                elif operation == "+" and neuron.outputs.get(output) in BY_VALUES:
-                    values = self._trials[output][0]
-                    self.predictions |= {output} if values[0] < values[-1] else set()
+    def note_terms(self, neuron: Neuron) -> None:
+        """Remember the weights and signals of a net that has shown itself to be a neuron's."""
+        self.summed.update(*neuron.products, (node for _, node in neuron.singles))

@@ -95,7 +95,8 @@ class Compiler:
         if isinstance(operand, str):
             return _TEXT
         if isinstance(operand, Area) and operand.shape == (1, 1):
-            return self._graph.cell(operand)
+            constant = self._graph.constants.get(operand)
+            return self._graph.cell(operand) if constant is None else self._graph.number(constant)
         if operand is None or operand.rows * operand.columns > MAX_RANGE:
             raise Uncertain(_NOT_UNDERSTOOD)
         return np.reshape([self._graph.cell(cell) for cell in operand.cells()], operand.shape)
@@ -128,6 +129,8 @@ class Compiler:
             case _, [part] if name in _OF_ONE or name == "-":
                 return each(name, part)
             case _, [part, *_] if name in _UNCHANGED:
+                return part
+            case "TRUNC" | "ROUNDDOWN" | "ROUNDUP", [part, _]:
                 return part
             case "%", [part]:
                 return each("*", part, number(0.01))

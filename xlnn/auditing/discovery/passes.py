@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from xlnn.auditing.discovery.neurons import Kind, Neuron, Sweep
+from xlnn.auditing.discovery.kinds import Kind, Neuron
+from xlnn.auditing.discovery.neurons import Sweep
 from xlnn.auditing.discovery.wiring import MAX_DEPTH, Wiring
 
 
@@ -21,6 +22,7 @@ class PassLayer:
     outputs: list[int | None]
     weights: list[list[int | None]]  # a row for each neuron, with a place for its bias last
     bias_sign: float
+    parameter: float | None = None  # the activation's gain or leak, unless it is the usual one
 
 
 @dataclass
@@ -52,8 +54,15 @@ class Assembler(Wiring):
                 try:
                     yield self._pass(self._with_siblings(neuron))
                 except Unclear as unclear:
-                    if set(neuron.outputs.values()) & {"sigmoid", "tanh", "softmax"}:
+                    if self._is_surely_neuron(neuron):
                         self.unclear.append((unclear.args[0], self.node(neuron)))
+
+    def _is_surely_neuron(self, neuron: Neuron) -> bool:
+        """Tell whether a sum is squashed or has weights that learn, or adds up such sums."""
+        own = [neuron, *self.sources(neuron)] if len(neuron.products) > 1 else [neuron]
+        names = {name for each in own for name in each.outputs.values()}
+        learns = all(any(map(self.sweep.is_learnt, pair)) for pair in neuron.products)
+        return bool(names & {"sigmoid", "tanh", "softmax"} or (names and learns))
 
     def _with_siblings(self, neuron: Neuron) -> list[Neuron]:
         """Find the rest of a last layer: the neurons that take the same signals."""
@@ -94,7 +103,10 @@ class Assembler(Wiring):
             sign = Counter(sign for sign, bias in biases if bias is not None).most_common(1)
             activation, outputs = self._outputs(neurons, shown)
             nets = [next(iter(neuron.nets), None) for neuron in neurons]
-            layers.insert(0, PassLayer(activation, nets, outputs, rows, sign[0][0] if sign else 1))
+            layer = PassLayer(activation, nets, outputs, rows, sign[0][0] if sign else 1)
+            own = Counter(self.sweep.parameters.get(node or -1) for node in outputs)
+            layer.parameter = max(own, key=lambda each: (own[each], each is None))
+            layers.insert(0, layer)
             if is_first:
                 inputs = [self.node(s) if isinstance(s, Neuron) else s for s in signals]
                 return Pass([n for n in inputs if isinstance(n, int)], layers, self._targets(last))
@@ -191,9 +203,10 @@ class Assembler(Wiring):
             # A step beside another activation is its slope, or a class that is read off.
             cells, items = self.graph.cells, neuron.outputs.items()
             # In 1-1/(1+EXP(net)), the fraction alone looks like a sigmoid with a slip of sign.
-            used = self.sweep.predictions
+            used, odd = self.sweep.predictions, self.sweep.parameters
             ranked = sorted(
-                (f == "step", n not in cells, f != "softmax", n not in used, n) for n, f in items
+                (f == "step", n not in cells, f != "softmax", n not in used, n in odd, n)
+                for n, f in items
             )
             nodes = [rank[-1] for rank in ranked]
             chosen.append(shown.get(neuron, next(iter(nodes), None)))
@@ -226,13 +239,13 @@ class Assembler(Wiring):
 
     def _targets(self, last: list[Neuron]) -> list[int | None]:
         votes = sorted(
-            (-count, h, node)
+            (-count, node in self.sweep.summed, h, node)
             for h, neuron in enumerate(last)
             for node, count in self.sweep.compared.get(neuron, {}).items()
             if not self.graph.is_empty(node)
         )
         targets: list[int | None] = [None] * len(last)
-        for _, h, node in votes:
+        for *_, h, node in votes:
             if targets[h] is None and node not in targets:
                 targets[h] = node
         return targets if any(n in self.sweep.compared for n in last) else [*map(self._keyed, last)]

@@ -13,8 +13,9 @@ import numpy as np
 
 from xlnn import equations
 from xlnn.arrays import Flags, Floats
+from xlnn.auditing.discovery.activations import with_parameter
+from xlnn.auditing.discovery.passes import PassLayer
 from xlnn.auditing.rules import Quantity
-from xlnn.nn.activations import ACTIVATIONS
 
 GROUP = 24  # probes. In the first group every case has an error, and in each other one case alone
 MAX_GROUPS = 9
@@ -44,18 +45,19 @@ class Probes:
         self,
         inputs: Floats,
         weights: list[Floats],
-        activations: list[str],
-        bias_signs: list[float],
+        layers: list[PassLayer],
         step: Callable[[int, Floats], Floats],
     ) -> None:
-        self.weights, self.activations, self.bias_signs = weights, activations, bias_signs
+        self.weights, self.activations = weights, [layer.activation for layer in layers]
+        self.bias_signs = [layer.bias_sign for layer in layers]
+        self._functions = [with_parameter(each.activation, each.parameter) for each in layers]
         self.nets: list[Floats] = []
         self.outputs, self._fed = [inputs], []
-        for k, (name, sign) in enumerate(zip(activations, bias_signs, strict=True), 1):
+        for k, (name, sign) in enumerate(zip(self.activations, self.bias_signs, strict=True), 1):
             below = self.outputs[-1]
             self._fed.append(np.concatenate([below, np.full_like(below[:, :1], sign)], axis=1))
             self.nets.append(net := equations.net(weights[k - 1], self._fed[-1]))
-            function = ACTIVATIONS[name].function
+            function = self._functions[k - 1].function
             self.outputs.append(step(k, net) if name == "step" else function(net.mT).mT)
         self.figures: dict[Role, Floats] = {}
         self.mistaken: dict[Any, Any] = {}  # kept for `causes`
@@ -80,11 +82,7 @@ class Probes:
                 self.figures[Role(kind, depth, ALL, 0, case)] = terms[:, :, case].sum(axis=1)
             self.figures[Role(kind, depth, ALL)] = terms.sum(axis=(1, 2))
         for k in range(depth, 0, -1):
-            activation, net, y = (
-                ACTIVATIONS[self.activations[k - 1]],
-                self.nets[k - 1],
-                self.outputs[k],
-            )
+            activation, net, y = self._functions[k - 1], self.nets[k - 1], self.outputs[k]
             slope = activation.slope(net, y)
             if k == depth and loss == "cross-entropy":
                 delta = error

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,16 @@ from xlnn.auditing.discovery.formulas import ACTIVATION_WORDS, Formula, Formulas
 from xlnn.auditing.discovery.found import FoundNetwork
 from xlnn.auditing.discovery.given import Given
 from xlnn.auditing.discovery.graph import Graph
-from xlnn.auditing.discovery.neurons import Kind, Sweep
+from xlnn.auditing.discovery.kinds import Kind
+from xlnn.auditing.discovery.neurons import Sweep
+from xlnn.auditing.discovery.resweeping import shared_constants, swept, unknown_activation
 from xlnn.auditing.discovery.stages import Placed, Stage, find_stages
 from xlnn.auditing.discovery.trial import Workbench
 from xlnn.auditing.findings import FOLLOWS, UNKNOWN, Finding
 from xlnn.book.area import Area
 from xlnn.sheets.captions import Captions
 
-_MAX_TO_GUESS_IN, _MAX_GUESSES = 600, 16  # formulas, and readings of them
+_MAX_TO_GUESS_IN, _MAX_GUESSES = 1500, 16  # formulas, and readings of them
 _MAX_LINEAR = 8  # lone sums of products that are each tried as a linear neuron
 
 
@@ -34,6 +36,8 @@ class CheckedNetwork:
     findings: list[Finding] = field(default_factory=list)
     checked: set[Area] = field(default_factory=set)
     unchecked: set[Area] = field(default_factory=set)  # formulas that the network feeds
+    proven: set[Area] = field(default_factory=set)  # formulas of the updates that are all right
+    reach: int = 0  # how many nets, outputs, new weights, gradients and typed losses were found
     dormant: list[str] = field(default_factory=list)  # right only with today's figures
     is_confirmed: bool = False  # some gradient is right as it stands
     doubt: str | None = None  # the caption that says why there can be no verdict
@@ -64,15 +68,19 @@ class _Reading(NamedTuple):
         return self.is_doubtful, len(self.causes), sum(len(n.dormant) for n in self.networks)
 
     @property
-    def checked(self) -> set[Area]:
-        return {cell for network in self.networks for cell in network.checked}
+    def proven(self) -> set[Area]:
+        return {cell for network in self.networks for cell in network.proven}
 
     @property
-    def working(self) -> set[Area]:
-        """Return the checked cells, less the data, the starting weights and links to them."""
-        nodes, kinds = self.sweep.graph.nodes, self.sweep.kinds
-        given = {c for c, node in nodes.items() if node < len(kinds) and kinds[node] is Kind.GIVEN}
-        return self.checked - given
+    def reach(self) -> int:
+        return sum(network.reach for network in self.networks)
+
+    @property
+    def data(self) -> set[Area]:
+        """Return the cells that were taken for inputs, targets and weights."""
+        passes = [each for stage in self.stages for each in stage.passes if len(each.weights) > 2]
+        nodes = {node for each in passes for node in (*each.inputs, *each.targets, *each.weights)}
+        return {cell for node, cell in self.sweep.graph.cells.items() if node in nodes}
 
     @property
     def depth(self) -> int:
@@ -87,6 +95,25 @@ class _Reading(NamedTuple):
         lacks_targets = any(network.doubt == "no_targets" for network in self.networks)
         lacks_targets |= bool(self.networks) and all(None in each.targets for each in passes)
         return lacks_targets or (bool(self.networks) and any(map(ACTIVATION_WORDS.search, texts)))
+
+    @property
+    def has_own_activation(self) -> bool:
+        return any("own_activation" in each.updates[0].departures for each in self.networks)
+
+    def wanted(self, mends: dict[Area, Formula]) -> dict[Area, Formula]:
+        """Keep the mends that could join up working which is not right as it is written."""
+        graph, kinds = self.sweep.graph, self.sweep.kinds
+        proven = self.proven
+
+        def is_wanted(cell: Area, mend: Formula) -> bool:
+            cells = (c for each in mend.operands if isinstance(each, Area) for c in each.cells())
+            sources = {kinds[graph.nodes[c]] for c in cells if c in graph.formulas.written}
+            if sources - {Kind.GIVEN, Kind.WEIGHT}:
+                return True
+            is_data = len(mend.operands) == 1 and Kind.WEIGHT not in sources
+            return bool(graph.users.get(graph.nodes.get(cell, -1))) and not is_data
+
+        return {c: mend for c, mend in mends.items() if c not in proven and is_wanted(c, mend)}
 
     def bears_out(self, guessed: set[Area], without: "_Reading") -> bool:
         """Tell whether these mends make a whole network, which then needs fewer other mistakes."""
@@ -103,29 +130,39 @@ def search(
     formulas: Formulas, given: Given, words: Captions
 ) -> tuple[list[CheckedNetwork], list[tuple[str, Area]]]:
     """Return the networks, and a caption and a cell for each place that could not be read."""
-    mends = formulas.mends()
-    reading = _read(Sweep(Graph(formulas, mends)), given, words)
-    has_failed = not reading.stages or reading.is_misread
-    if mends and (has_failed or any(reading.cost)):
-        # Cells can look like a broken run of copies by chance, so try the sheet as it stands.
-        plain = _read(Sweep(Graph(formulas, {})), given, words)
-        if has_failed or (plain.cost < reading.cost and plain.checked >= reading.working):
-            reading, mends = plain, {}
+    reading = _read(swept(Graph(formulas, {})), given, words)
+    is_lost = reading.is_doubtful or not reading.networks
+    constants = shared_constants(reading.sweep) if is_lost else {}
+    if constants:
+        other = _read(swept(Graph(formulas, {}, constants=constants)), given, words)
+        reading, constants = (other, constants) if other.has_own_activation else (reading, {})
+
+    def read(mends: dict[Area, Formula], is_keyed: bool = False, **options: Any) -> _Reading:
+        return _read(swept(Graph(formulas, mends, is_keyed, constants)), given, words, **options)
+
+    if mends := reading.wanted(formulas.mends()):
+        mended = read(mends)
+        is_whole = reading.reach >= mended.reach or mended.is_doubtful
+        if (is_whole and reading.cost < mended.cost) or not mended.stages or mended.is_misread:
+            mends = {}
+        else:
+            reading = mended
     if reading.may_have_keyed_data:
-        keyed = _read(Sweep(Graph(formulas, mends, has_keyed_data=True)), given, words)
+        keyed = read(mends, is_keyed=True)
         is_sure = not keyed.is_doubtful and any(each.is_confirmed for each in keyed.networks)
         if is_sure or keyed.depth > reading.depth:
             return keyed.networks, keyed.unclear
-    guesses: Iterable[dict[Area, Formula]] = filter(None, [output_mends(reading.sweep)])
-    if reading.is_doubtful and len(formulas.written) <= _MAX_TO_GUESS_IN:
-        passes = (each for stage in reading.stages for each in stage.passes)
-        data = {node for each in passes for node in (*each.inputs, *each.targets)}
-        guesses = chain(guesses, islice(neuron_mends(reading.sweep, data), _MAX_GUESSES))
+    outputs = reading.wanted(output_mends(reading.sweep))
+    guesses: Iterable[dict[Area, Formula]] = [outputs] if outputs else []
+    is_unexplained = sum(each.cause == UNKNOWN for each in reading.causes) > 1
+    if (reading.is_doubtful or is_unexplained) and len(formulas.written) <= _MAX_TO_GUESS_IN:
+        guesses = chain(guesses, islice(neuron_mends(reading.sweep, reading.data), _MAX_GUESSES))
     for guess in guesses:
-        excused = set(guess) if reading.is_doubtful else None
-        other = _read(Sweep(Graph(formulas, mends | guess)), given, words, excused)
+        other = read(mends | guess, excused=set(guess) if reading.is_doubtful else None)
         if other.bears_out(set(guess), reading):
             return other.networks, other.unclear
+    if not (reading.networks or reading.unclear) and (cell := unknown_activation(reading.sweep)):
+        return [], [("unclear_activation", cell)]
     return reading.networks, reading.unclear
 
 
@@ -143,7 +180,8 @@ def _read(
     stages, unclear = find_stages(sweep, placed or {})
     for each in (each for stage in stages for each in stage.passes):
         for k, layer in enumerate(each.layers, 1):
-            layer.activation = given.activation(k, len(layer.nets)) or layer.activation
+            if name := given.activation(k, len(layer.nets)):
+                layer.activation, layer.parameter = name, None
     bench = Workbench(sweep, stages, given)
     chains: dict[Stage, list[Stage]] = {}
     for stage in stages:
@@ -186,6 +224,10 @@ def _check(
         network.checked |= {cells[node] for node in claims}
         feeding = check.trial.cone(list(check.backward)) if not check.blame.unchecked else []
         network.checked |= {cells[node] for node in set(feeding).intersection(check.cells)}
+        network.reach += len(check.forward) + len(check.backward) + len(check.lost_losses)
+        if (check.is_confirmed or check.earlier) and not check.faults:
+            working = (node for node in (*claims, *feeding) if bench.graph.really(node))
+            network.proven |= {cells[node] for node in working}
         network.checked |= {cells[fault.node] for fault in check.faults}
         network.unchecked |= {cells[node] for node in (*check.cells, *check.blame.unchecked)}
         is_confirmed |= check.is_confirmed
@@ -194,6 +236,7 @@ def _check(
             network.doubt = "no_targets"
         elif len(check.updated_behind_faults() - weights) > 1:
             network.doubt = "lost_neuron"
+    network.unchecked |= {cells[node] for node in bench.graph.switches if node in weights}
     network.unchecked -= network.checked
     network.is_confirmed = is_confirmed
     network.findings, network.dormant = explainer.findings()
@@ -203,14 +246,23 @@ def _check(
     # A number that is taken for a target has to be borne out by a gradient.
     if causes and not is_confirmed and check and check.stage.has_keyed_targets(bench.graph):
         network.doubt = "no_targets" if goes_backward else network.doubt
-    unknown = sum(finding.cause == UNKNOWN for finding in network.findings)
+    # A known mistake that is written into each gradient also spoils those of the layers before it.
+    known = [_layer(each) for each in network.findings if each.cause not in (UNKNOWN, FOLLOWS)]
+    spoilt = max(known, default=0) if is_confirmed else 0
+    unknown = sum(each.cause == UNKNOWN and _layer(each) >= spoilt for each in network.findings)
     is_held = is_confirmed and bench.given.sets_update
     if goes_backward and 2 * unknown >= max(len(stages[0].weights), 3) and not is_held:
         network.doubt = "other_method"
     if explainer.is_misread:
         network.doubt = "misread"
+    is_learnt = all(map(bench.sweep.is_learnt, stages[0].weights.values()))
     is_network = _looks_like_one(network.updates) or (goes_backward and not network.doubt)
+    is_network |= is_learnt and check is not None and "relu" in check.trial.activations
     return network if is_network and network.checked else None
+
+
+def _layer(finding: Finding) -> int:
+    return int(finding.range.partition("_")[2] or 0)
 
 
 def _looks_like_one(updates: FoundNetwork) -> bool:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
+from xlnn.auditing.discovery.alignment import align
 from xlnn.auditing.discovery.graph import Graph
-from xlnn.auditing.discovery.neurons import Kind, Sweep
+from xlnn.auditing.discovery.kinds import Kind
+from xlnn.auditing.discovery.neurons import Sweep
 from xlnn.auditing.discovery.passes import Assembler, Pass
 from xlnn.auditing.discovery.probes import ALL
 
@@ -59,7 +61,8 @@ def find_stages(sweep: Sweep, placed: Placed) -> tuple[list[Stage], list[tuple[s
     passes = sorted(
         assembler.passes(), key=lambda each: max(n or 0 for n in each.layers[-1].outputs)
     )
-    stages, unclear = _batches(passes), assembler.unclear
+    align(passes, sweep.base)
+    stages, unclear = _batches(sweep.graph, passes), assembler.unclear
     for stage in (each for each in stages if each.key in placed):
         stage.weights |= placed[stage.key]
         stage.is_placed = True
@@ -90,7 +93,7 @@ def _count_learnt(sweep: Sweep, stage: Stage) -> int:
     return sum(sweep.kinds[node] is Kind.WEIGHT for node in stage.weights.values())
 
 
-def _batches(passes: list[Pass]) -> list[Stage]:
+def _batches(graph: Graph, passes: list[Pass]) -> list[Stage]:
     """Group passes by their weights. One with a stray reference goes with those that it is like."""
     groups: dict[Hashable, Stage] = {}
     for each in passes:
@@ -110,7 +113,8 @@ def _batches(passes: list[Pass]) -> list[Stage]:
     ):
         like = Counter(owners[item] for item in stage.weights.items() if item in owners)
         for other, count in like.most_common(1):
-            is_stray = len(other.passes) > 1 and count == len(other.weights) - 1 > 1
+            lost = sum(map(graph.is_empty, stage.weights.values()))
+            is_stray = count > 1 and count + (lost or len(other.passes) > 1) >= len(other.weights)
             if is_stray and other.shape == stage.shape and len(stage.passes) == 1:
                 other.passes += stage.passes
                 merged.add(stage)
@@ -135,6 +139,10 @@ def _hand_on(sweep: Sweep, previous: Stage, stage: Stage) -> None:
         is_lost = new is None or sweep.graph.is_empty(new)
         if len(unused) == 1 and (is_lost or not (is_typed or sweep.base.get(new or -1) == old)):
             new = stage.weights[slot] = unused[0]
+        elif is_lost and not unused and slot[2] < 0:  # a frozen bias
+            new = stage.weights[slot] = old
+        elif new is not None and sweep.graph.is_empty(old):
+            old = previous.weights[slot] = sweep.base.get(new, new)
         if new is not None and new != old and new in sweep.graph.cells:
             previous.after[slot] = new
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from xlnn.auditing.discovery.neurons import Kind
+from xlnn.auditing.discovery.kinds import Kind
 from xlnn.auditing.discovery.probes import ALL
 from xlnn.auditing.discovery.stages import Slot, Stage
 from xlnn.auditing.discovery.trial import Trial, Workbench
@@ -17,6 +17,8 @@ def new_weights(bench: Workbench, stage: Stage, age: int) -> dict[Slot, list[int
         typed = [slot for slot, node in found.items() if not graph.really(node)]
         for slot in typed:  # a fresh start, or a frozen bias that is typed each time
             is_frozen = slot[2] < 0 and graph.today[found[slot]] == graph.today.get(weights[slot])
+            layer = {each for each in after if each[0] == slot[0] and each[2] >= 0}
+            is_frozen |= len(layer) > 1 and layer <= {*typed}
             if is_frozen or 2 * len(typed) > len(stage.after):
                 del found[slot]
         return {slot: [node] for slot, node in found.items()}
@@ -24,7 +26,7 @@ def new_weights(bench: Workbench, stage: Stage, age: int) -> dict[Slot, list[int
 
     def may_follow(node: int) -> bool:
         neuron = sweep.neuron_of.get(node)
-        is_net = neuron and neuron.outputs and sweep.kinds[node] is not Kind.WEIGHT
+        is_net = node in bench.nets or (neuron and neuron.outputs)
         uses_weights = any(len(f) == 2 and own.intersection(f) for _, f in sweep.forms[node])
         return sweep.ages[node] >= age and not (is_net or uses_weights)
 
@@ -35,18 +37,12 @@ def new_weights(bench: Workbench, stage: Stage, age: int) -> dict[Slot, list[int
     return {slot: nodes for slot, nodes in later.items() if nodes}
 
 
-def by_half(trial: Trial, places: dict[Slot, int], fed: list[int]) -> dict[Slot, int]:
-    """Find the missing ones that add a typed change to the weight, or its change to no weight."""
+def by_half(trial: Trial, places: dict[Slot, int]) -> dict[Slot, int]:
+    """Find the missing ones that add a weight's change to an empty cell."""
     sweep, graph, weights, found = trial.sweep, trial.graph, trial.stage.distinct_weights, {}
     missing = {s for s in weights.keys() - places if any((s[2] < 0) == (p[2] < 0) for p in places)}
     if trial.stage.after or 2 * len(missing) > len(places):
         return {}
-    for slot in missing:
-        for formula in trial.bench.users.get(weights[slot], ()):
-            if formula < graph.meant and len(sweep.terms(formula)) == 2:
-                for node in trial.bench.users.get(formula, ()):
-                    if node in graph.cells and node not in fed:
-                        found[slot] = node
     for node, base in sweep.base.items() if missing else ():
         if sweep.ages[node] == trial.age + 1 and graph.is_empty(base):
             for role, _ in trial.probes.matches(trial.value(node)):
@@ -56,26 +52,40 @@ def by_half(trial: Trial, places: dict[Slot, int], fed: list[int]) -> dict[Slot,
 
 
 def by_place(
-    bench: Workbench, stage: Stage, places: dict[Slot, int], taken: set[int]
+    bench: Workbench, anchors: dict[Slot, int], places: dict[Slot, int], taken: set[int]
 ) -> dict[Slot, int]:
-    """Where a layer's cells all lie one step from its weights, so do those that are missing."""
-    graph, weights, found = bench.graph, stage.distinct_weights, {}
+    """Where the cells all lie one step from their anchors, so do those that are missing.
+
+    The anchors are the weights, or their changes. The step is a layer's, or the whole network's.
+    """
+    graph, found = bench.graph, {}
     cells, formulas, today = graph.cells, graph.formulas, graph.today
-    for slot in weights.keys() - places.keys():
-        kin = [s for s in places if s[0] == slot[0] and (s[2] < 0) <= (slot[2] < 0)]
-        kin = [s for s in kin if weights.get(s) in cells]
-        steps = Counter(formulas.step(cells[weights[s]], cells[places[s]]) for s in kin)
-        for step, count in steps.most_common(1) if weights[slot] in cells and slot[1] >= 0 else ():
-            there = formulas.moved(cells[weights[slot]], step)
-            if there and there in formulas and count >= max(1, len(kin) - 1):
+    anchors = {slot: node for slot, node in anchors.items() if node in cells}
+    for slot in (slot for slot in anchors.keys() - places.keys() if slot[1] != ALL):
+        placed = [s for s in places if s in anchors and (s[2] < 0) <= (slot[2] < 0)]
+        for kin in placed, [s for s in placed if s[0] == slot[0]]:
+            steps = Counter(formulas.step(cells[anchors[s]], cells[places[s]]) for s in kin)
+            for step, count in steps.most_common(1):
+                there = formulas.moved(cells[anchors[slot]], step)
+                is_even = count == len(kin) or (kin is not placed and count == len(kin) - 1)
+                if not (there and there in formulas and is_even):
+                    continue
                 node = graph.cell(there)
-                is_frozen = slot[2] < 0 and today[node] == today[weights[slot]]
+                is_frozen = slot[2] < 0 and today[node] == today[anchors[slot]]
                 is_free = node not in taken and node not in places.values()
                 if not graph.really(node):  # a typed number needs more than its place
-                    is_free &= count > 1 and (slot[2] >= 0 or any(s[2] < 0 for s in places))
+                    is_free &= count > 1 and _is_lone_gap(slot, anchors, places)
+                elif not any(s[0] == slot[0] for s in kin):
+                    is_free = False
                 if is_free and not is_frozen:
                     found[slot] = node
     return found
+
+
+def _is_lone_gap(slot: Slot, weights: dict[Slot, int], places: dict[Slot, int]) -> bool:
+    """Tell whether all the other biases have their cells, or all the layer's other weights."""
+    peers = {s for s in weights if (s[2] < 0 if slot[2] < 0 else s[0] == slot[0] and s[2] >= 0)}
+    return len(peers) > 1 and peers - places.keys() == {slot}
 
 
 def by_neighbours(bench: Workbench, stage: Stage, places: dict[Slot, int]) -> dict[Slot, int]:

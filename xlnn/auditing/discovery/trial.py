@@ -9,7 +9,8 @@ import numpy as np
 
 from xlnn.arrays import Floats
 from xlnn.auditing.discovery.given import Given
-from xlnn.auditing.discovery.neurons import Kind, Sweep
+from xlnn.auditing.discovery.kinds import Kind
+from xlnn.auditing.discovery.neurons import Sweep
 from xlnn.auditing.discovery.probes import ALL, GROUP, MAX_GROUPS, Probes, Role
 from xlnn.auditing.discovery.stages import Stage
 
@@ -38,15 +39,14 @@ class Workbench:
     def __init__(self, sweep: Sweep, stages: list[Stage], given: Given) -> None:
         self.sweep, self.graph, self.given = sweep, sweep.graph, given
         self.probes: dict[Any, Probes] = {}
-        self.users: dict[int, list[int]] = defaultdict(list)
-        for node, arguments in (*enumerate(self.graph.arguments), *self.graph.written.items()):
-            for argument in arguments:
-                self.users[argument].append(node)
+        self.users = self.graph.users
         # A rate times a typed gradient, taken from a weight, looks like a neuron and its target.
         whole = [stage for stage in stages if len(stage.weights) > 1]
         passes = [each for stage in whole for each in stage.passes]
         self.data = {n for each in passes for n in (*each.inputs, *each.targets, *each.weights)}
         self.data |= {node for stage in whole for node in stage.weights.values()}
+        layers = [layer for each in passes for layer in each.layers]
+        self.nets = {net for layer in layers if len(layer.weights[0]) > 2 for net in layer.nets}
         values: dict[Any, set[float]] = defaultdict(set)
         for stage in stages:
             for each in stage.passes:
@@ -54,6 +54,17 @@ class Workbench:
                     values[stage.shape, i].add(float(self.graph.evaluate(node, self.graph.today)))
         # An input that is always 1 may stand for a bias, so a formula may leave it out.
         self.ones = {key: min(seen) for key, seen in values.items() if seen in ({1}, {-1})}
+
+    @cached_property
+    def first_fed(self) -> dict[int, int]:
+        """This is the age of the first new weight that each node feeds, if it feeds any."""
+        sweep, found = self.sweep, dict[int, int]()
+        for node in reversed(range(self.graph.meant)):
+            if sweep.kinds[node] is Kind.WEIGHT and node in sweep.base:
+                found[node] = sweep.ages[node]
+            for argument in self.graph.arguments[node] if node in found else ():
+                found[argument] = min(found[node], found.get(argument, found[node]))
+        return found
 
     def downstream(self, nodes: Iterable[int], enters: Any) -> set[int]:
         """Return these nodes, and those that they feed through nodes that it `enters`."""
@@ -101,7 +112,8 @@ class Trial:
         if sweep.kinds[node] is Kind.WEIGHT:
             is_old = sweep.ages[node] <= self.age and sweep.base.get(node) not in self.given
             return is_old and node in self.graph.cells
-        return sweep.kinds[node] is Kind.DERIVED and sweep.ages[node] < self.age
+        is_old = sweep.kinds[node] is Kind.DERIVED and sweep.ages[node] < self.age
+        return is_old and self.bench.first_fed.get(node, 0) <= self.age
 
     def value(self, node: int, values: dict[int, Any] | None = None) -> Floats:
         """Return what a node comes to at each probe."""
@@ -144,7 +156,7 @@ class Trial:
         data = [node for each in stage.passes for node in (*each.inputs, *each.targets)]
         nodes = [*stage.weights.values(), *data]
         pattern = [order[n] if n in order else str(self.graph.today.get(n or -1)) for n in nodes]
-        signs = [layer.bias_sign for layer in stage.passes[0].layers]
+        signs = [(layer.bias_sign, layer.parameter) for layer in stage.passes[0].layers]
         key = stage.shape, self.loss, *stage.weights, *pattern, *signs, *self.learning
         if key not in self.bench.probes or "step" in self.activations:
             draws = np.random.default_rng(2).uniform(-0.6, 1, (len(order), self.size))
@@ -188,9 +200,7 @@ class Trial:
             for k, layer in enumerate(layers, 1)
         ]
         inputs = block([[*each.inputs] for each in passes]).mT
-        probes = Probes(
-            inputs, weights, self.activations, [each.bias_sign for each in layers], step
-        )
+        probes = Probes(inputs, weights, layers, step)
         targets, outputs = block([each.targets for each in passes]).mT, probes.outputs[-1]
         if size > 1 and not self.stage.has_keyed_targets(self.graph):
             targets = self._random_targets(targets, outputs)

@@ -18,6 +18,17 @@ def scale_of(trial: Trial, slot: Slot, node: int) -> float:
     return multiple(trial.value(node) - old, gradient)
 
 
+def lift_condition(trial: Trial, slot: Slot, node: int) -> None:
+    """An IF may skip an update at the owner's choice, so take its branch that learns."""
+    graph, sweep = trial.graph, trial.sweep
+    for formula in graph.really(sweep.origin[node] if node < len(sweep.origin) else node):
+        if graph.operations[formula] == "IF" and not scale_of(trial, slot, node):
+            test, *branches = graph.arguments[formula]
+            learns = [graph.operations[branch] == "+" for branch in branches]
+            if learns.count(True) == 1:
+                trial.pin(test, np.full(trial.size, float(learns[0])))
+
+
 class UpdateRule:
     """The rule has a claim for each new weight, or None for one that cannot be judged."""
 
@@ -55,6 +66,8 @@ class UpdateRule:
         return None
 
     def _lacks_rate(self, scale: float, than: float) -> bool:
+        if any(layer.parameter for layer in self._trial.stage.passes[0].layers):
+            return False  # a slope that leaves out its gain gives each layer a rate of its own
         return bool(self._rate and self._rate != 1 and _same(scale * self._rate, than))
 
     def _commonest_scale(self, scales: dict[Slot, float], usual: float) -> float:

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-from xlnn.auditing.discovery.neurons import Kind, Neuron, Sweep
+from xlnn.auditing.discovery.kinds import Kind, Neuron
+from xlnn.auditing.discovery.neurons import Sweep
 
 MAX_DEPTH = 12
 

@@ -1,4 +1,4 @@
-"""Layouts and spellings for `layouts.Sheet` that were written without reading the audit's code."""
+"""Layouts for `layouts.Sheet` that divide the working into pages and tables, with labels."""
 
 from tests.auditing.habit_layouts import write
 from tests.auditing.range_layouts import DATA, KEY, OF_WEIGHT
