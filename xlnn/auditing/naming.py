@@ -19,6 +19,11 @@ Rows = list[list[Area]]
 def name_network(book: Readable, network: FoundNetwork) -> tuple[Edit, list[str]]:
     """Return an edit that names the owner's cells, with a new sheet for all that they lack."""
     first, edit, cells = network[0], Edit(), Cells(book)
+    if "own_activation" in first.departures:
+        raise BadInput(
+            "This network's activation has a gain or a leak that xlnn cannot train with.",
+            "Use a plain sigmoid or tanh, or a leak of 0.01.",
+        )
     language = read_settings(cells)["Language"]
     sheet = _AddedSheet(edit, book, Captions(language, "adopt"))
     settings: dict[str, float | str | None] = {
