@@ -69,9 +69,11 @@ def test_an_existing_out_needs_force(command, xlnn, tmp_path):
     assert xlnn(*command, "--force").exit_code == 0
 
 
-def test_long_work_shows_a_bar_with_the_loss(xlnn, tmp_path, monkeypatch):
+def test_long_work_shows_a_bar_with_the_loss_in_a_terminal_alone(xlnn, tmp_path, monkeypatch):
     monkeypatch.setattr("xlnn.console._SECONDS_BEFORE_BAR", 0)
     saved(typed(**XOR), tmp_path)
+    assert xlnn("train", "book.xlsx", "--epochs", 3).stderr == ""
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda self: True)
     assert "100% loss 0.2" in xlnn("train", "book.xlsx", "--epochs", 3).stderr
 
 

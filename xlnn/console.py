@@ -36,12 +36,12 @@ def use_utf8() -> None:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Watcher]:
-    """Give a watcher that draws a progress bar, once the job has run long enough to need one."""
-    started, bar = time.perf_counter(), None
+    """Give a watcher that draws a progress bar, in a terminal, if the job runs long enough."""
+    started, bar, is_watched = time.perf_counter(), None, sys.stderr.isatty()
 
     def watch(now: Progress) -> None:
         nonlocal bar
-        if bar is None and time.perf_counter() - started > _SECONDS_BEFORE_BAR:
+        if bar is None and is_watched and time.perf_counter() - started > _SECONDS_BEFORE_BAR:
             bar = stack.enter_context(_new_bar(label))
         if bar:
             loss = "" if math.isnan(now.loss) else f"loss {now.loss:.6g}"

@@ -8,7 +8,7 @@ def brief():
     """The same method with a fraction of the updates, for tests that are not about accuracy."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cross_validation, "UPDATES", 100)
-        patch.setattr(distill, "UPDATES", 360)
+        patch.setattr(distill, "ROWS_SEEN", 30_000)
         patch.setattr(distill, "SYNTHETIC_ROWS", 2000)
         patch.setattr(boosting, "STAGES", 2)
         yield
@@ -21,4 +21,5 @@ def small(brief):
         patch.setattr(pipeline, "USUAL", pipeline.USUAL[:1])
         patch.setattr(pipeline, "LONG", pipeline.PILOT)
         patch.setattr(pipeline, "MAX_WEIGHTS", 0)
+        patch.setattr(pipeline, "LAGGING", float("inf"))
         yield

@@ -154,6 +154,21 @@ def test_a_forecast_follows_trend_and_season_with_a_widening_interval(dated, tmp
     assert xlnn.predict(tmp_path / "copy.xlsx", later).columns["high"][-1] == pytest.approx(last[2])
 
 
+def test_a_forecaster_also_answers_well_for_a_gap_in_its_past(tmp_path):
+    """Each shop drifts on its own, so its latest level says little about its early years."""
+    chance = np.random.default_rng(0)
+    frame = pd.DataFrame([(y, f"S{n}") for y in range(1990, 2020) for n in range(12)])
+    frame.columns = "year", "shop"
+    years, shops = np.divmod(np.arange(len(frame)), 12)
+    waves = np.sin(years / 6 + chance.uniform(0, 6, 12)[shops])
+    frame["y"] = 50 + years + 10 * waves + chance.normal(size=len(frame))
+    is_gap = (chance.random(len(frame)) < 0.15) & (years < 25)
+    fitted = xlnn.fit(frame[~is_gap], "y", path := tmp_path / "shops.xlsx", time="year")
+    predicted = xlnn.predict(path, frame[is_gap].drop(columns="y")).columns["prediction"]
+    assert fitted.validation == "time"
+    assert rmse(frame.y[is_gap], predicted) < 2  # the noise is 1
+
+
 def test_the_report_owns_up_to_changed_weights_until_the_next_fit(brief, dated):
     book = openpyxl.load_workbook(dated.book)
     xlnn.train(book, 5)

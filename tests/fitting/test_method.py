@@ -5,6 +5,7 @@ from xlnn.errors import BadInput
 from xlnn.executors import executor
 from xlnn.fitting import boosting, search
 from xlnn.fitting.augmentation import synthetic_rows
+from xlnn.fitting.ensemble import Ensemble
 from xlnn.fitting.pipeline import USUAL, fit_network
 from xlnn.fitting.search import Search
 from xlnn.fitting.splitters import Splitter
@@ -80,11 +81,11 @@ def test_trees_learn_a_rule_and_answer_as_they_were_scored(task, monkeypatch):
     targets = 1.0 * ((inputs[:, :1] > 3) & (inputs[:, 7:8] < 6))
     splitter = Splitter(targets, TASKS[task], 0)
     train = TrainingSet(Dataset(inputs, targets, split=splitter.split()), splitter)
-    found = boosting.boosted_candidate(train, None)
-    outputs = train.task.outputs(found.nets(train.scaling.inputs.apply(inputs)))
+    found = boosting.boosted_candidate(train, np.inf, None)
+    outputs = train.task.outputs(Ensemble(train, [found]).nets(train.scaling.inputs.apply(inputs)))
     assert abs(train.scaling.targets.undo(outputs) - targets).max() < 0.2
     rows = train.inputs[train.folds[1]]
-    nets = found.members[1].nets(rows) + found.trees[1].nets(rows)
+    nets = found.members[1].nets(rows) + boosting.nets_of(found.trees[1], rows)
     assert nets == pytest.approx(found.out_of_fold[train.fold_of == 1])
 
 

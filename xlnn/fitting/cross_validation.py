@@ -68,7 +68,11 @@ class Candidate:
         """Return the point of the learning curve at which the members were kept."""
         return min(self.curve, key=lambda point: point.held_out_loss)
 
-    def nets(self, inputs: Floats) -> Floats:
+    def added_nets(self, inputs: Floats) -> Floats | float:
+        """Return what the candidate adds to its members' nets, as trees do."""
+        return 0.0
+
+    def members_nets(self, inputs: Floats) -> Floats:
         """Return the mean of the final members' last nets."""
         members, timeline = self.final_members, self._train.timeline
 

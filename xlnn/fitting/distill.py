@@ -14,10 +14,10 @@ from xlnn.fitting.splitters import spread_over
 from xlnn.fitting.training_set import TrainingSet
 from xlnn.nn.types import Layer, Settings
 
-SYNTHETIC_ROWS, SYNTHETIC_CELLS = 20_000, 4_000_000  # a wide table gets fewer rows
+SYNTHETIC_ROWS, SYNTHETIC_CELLS = 12_000, 2_400_000  # a wide table gets fewer rows
 CHECK_ROWS, CHECK_REACH = 1000, 0.5
-UPDATES, STAGES, BATCH_SIZE = 5000, 8, 128
-STUDENT = Hyperparameters((), rate=0.011, hinges=0.5, decay=0.005)
+ROWS_SEEN, STAGES = 640_000, 8
+STUDENT = Hyperparameters((), rate=0.016, hinges=0.5, decay=0.025)
 DISTILLING = 1_000_000  # keeps these random numbers apart from the candidates'
 
 
@@ -33,16 +33,21 @@ class Distiller:
 
     is_finished = False  # once set, a student that is still being trained is given up
 
-    def __init__(self, train: TrainingSet, teacher: Ensemble, validation_inputs: Floats) -> None:
-        self.train, self.teacher = train, teacher
+    def __init__(
+        self, train: TrainingSet, teacher: Ensemble, validation_inputs: Floats, effort: int = 1
+    ) -> None:
+        """Prepare the rows to learn from. More `effort` is that many times the rows and updates."""
+        self.train, self.teacher, self._effort = train, teacher, effort
         ranked = sorted(teacher.candidates, key=lambda candidate: candidate.loss)
         self.starts = [each.final_members[0] for each in ranked]  # to start students from
         rng, real = train.rng(DISTILLING), train.inputs
         most = max(SYNTHETIC_CELLS // real.shape[1], len(real))
-        synthetic = synthetic_rows(train, min(SYNTHETIC_ROWS, 25 * len(real), most), 1.0, rng)
         nearby = synthetic_rows(train, CHECK_ROWS, CHECK_REACH, rng)
+        count = effort * min(SYNTHETIC_ROWS, 25 * len(real), most)
+        synthetic = synthetic_rows(train, count, 1.0, rng)
         self._check_inputs = np.vstack([validation_inputs, nearby])  # never trained on
-        nets = [teacher.nets(rows) for rows in (real, synthetic, self._check_inputs)]
+        made_up = teacher.nets(np.vstack([synthetic, self._check_inputs]))
+        nets = [teacher.nets(real), *np.split(made_up, [count])]
         shortfall = train.task.shortfall(nets[0], train.targets, train.row_weights)
         real_answers, synthetic_answers, self._check_answers = (
             train.task.outputs(each + shortfall) for each in nets
@@ -52,7 +57,8 @@ class Distiller:
         slopes = sum(share * sensitivity(m, sample) for share, c in pairs for m in c.members[:3])
         self._scale = weights_from(np.sqrt(slopes))  # the root leaves room for what trees use
         repeats = max(1, len(synthetic) // (2 * len(real)))
-        inputs = np.vstack([*[real] * repeats, synthetic]) * self._scale
+        inputs = np.vstack([*[real] * repeats, synthetic], dtype=np.float32)
+        inputs *= self._scale
         counts = train.row_weights
         if counts is not None:  # the synthetic rows were drawn in proportion to them
             counts = np.concatenate([*[counts] * repeats, np.ones(len(synthetic))])
@@ -61,20 +67,22 @@ class Distiller:
     def student(self, layers: tuple[Layer, ...]) -> Student:
         """Train a network of these layers, from the best candidate that has them, if any."""
         train, rng = self.train, self.train.rng(DISTILLING, layers[0].neurons)
+        start = initial_mlp(train, layers, self._scale, STUDENT, rng).absorbing(self._scale)
+        start = start.ending_in((train.task.activation,) * layers[-1].neurons)
+        return self.trained(next((mlp for mlp in self.starts if mlp.layers == start.layers), start))
+
+    def trained(self, start: Mlp) -> Student:
+        """Teach this network the teacher's answers."""
+        train = self.train
         settings = Settings(
             loss_function=train.task.loss_function,
-            batch_size=BATCH_SIZE,
+            batch_size=train.batch_size,  # so that it runs on the candidates' compiled code
             weight_decay=STUDENT.decay,
             seed=train.seed,
         )
-        updates = int(UPDATES * train.length) // STAGES
+        updates = int(ROWS_SEEN * train.length * self._effort) // (STAGES * train.batch_size)
         stages = [(updates, STUDENT.rate * (1 - n / STAGES) ** 1.5) for n in range(STAGES)]
-        start = initial_mlp(train, layers, self._scale, STUDENT, rng)
-        start = start.ending_in((train.task.activation,) * layers[-1].neurons)
-        alike = (
-            mlp.absorbing(1 / self._scale) for mlp in self.starts if mlp.layers == start.layers
-        )
-        start = next(alike, start)
+        start = start.absorbing(1 / self._scale)
         for last in start.trained(self._rows, settings, stages):  # noqa: B007
             if self.is_finished:
                 raise CancelledError
@@ -87,8 +95,6 @@ class Distiller:
             nets = mlp.nets(train.inputs)
             mlp = mlp.raised(task.shortfall(nets, train.targets, train.row_weights))
         losses = task.row_losses(mlp.outputs(self._check_inputs), answers)
-        usual = np.full(len(losses), self.teacher.loss)
-        if other := self.teacher.new_groups:  # whose rows are far harder to get right
-            usual[train.of_new_groups(self._check_inputs)] = other.loss
+        usual = self.teacher.expected_losses(self._check_inputs)
         added = (losses - task.row_losses(answers, answers)) / np.maximum(usual, 1e-12)
         return Student(mlp, task.error(1 + max(0.0, float(added.mean()))))

@@ -4,30 +4,55 @@ import numpy as np
 
 from xlnn.arrays import Floats, Ints
 from xlnn.fitting.cross_validation import Candidate
+from xlnn.fitting.networks import Mlp
 from xlnn.fitting.training_set import TrainingSet
 
 VOTES = 10  # so few can hardly overfit
 NESTED_ROWS = 5000  # on more, the votes cannot flatter the rows that cast them
 CLOSE = 1.5  # times the best loss: a forecaster this good counts, since a few periods decide little
+HANDOVER = 0.1  # the last share of a table's span, over which a forecaster takes over from its past
 
 
 class Ensemble:
     """Each vote goes to the candidate that then lowers the out-of-fold loss most."""
 
-    def __init__(
-        self, train: TrainingSet, candidates: list[Candidate], new_groups: "Ensemble | None" = None
-    ) -> None:
+    # These answer in its place: for rows whose group is not known, and for a forecaster's past.
+    new_groups: "Ensemble | None" = None
+    past: "Ensemble | None" = None
+
+    def __init__(self, train: TrainingSet, candidates: list[Candidate]) -> None:
         self.train, self.candidates = train, candidates
-        self.new_groups = new_groups  # answers for the rows whose group is not known
         self.shares, self.loss = self._vote(np.arange(len(train.held_out)))
 
     def nets(self, inputs: Floats) -> Floats:
         """Return the weighted mean of the candidates' last nets."""
-        parts = zip(self.shares, self.candidates, strict=True)
-        nets = np.asarray(sum(share * each.nets(inputs) for share, each in parts if share))
+        nets = np.zeros((len(inputs), self.train.targets.shape[1]))
+        known: dict[Mlp, Floats] = {}  # by the first member, since trees share a candidate's
+        for share, each in zip(self.shares, self.candidates, strict=True):
+            if share:
+                if each.members[0] not in known:
+                    known[each.members[0]] = each.members_nets(inputs)
+                nets += share * (known[each.members[0]] + each.added_nets(inputs))
+        if self.past and (old := (shares := self._past_shares(inputs)) > 0).any():
+            nets[old] += shares[old, None] * (self.past.nets(inputs[old]) - nets[old])
         if self.new_groups and (new := self.train.of_new_groups(inputs)).any():
             nets[new] = self.new_groups.nets(self.train.without_group(inputs[new]))
         return nets
+
+    def expected_losses(self, inputs: Floats) -> Floats:
+        """Return each row's loss in cross-validation, which is that of whichever answers for it."""
+        losses: Floats = np.full(len(inputs), self.loss)
+        if self.past:
+            losses += self._past_shares(inputs) * (self.past.loss - self.loss)
+        if self.new_groups:
+            losses[self.train.of_new_groups(inputs)] = self.new_groups.loss
+        return losses
+
+    def _past_shares(self, inputs: Floats) -> Floats:
+        """Return the past's share of each answer. It fades, since a student cannot learn a leap."""
+        assert self.train.timeline is not None
+        known, times = (rows[:, self.train.timeline.column] for rows in (self.train.inputs, inputs))
+        return np.asarray(((known.max() - times) / (HANDOVER * np.ptp(known))).clip(0, 1))
 
     def nested(self) -> Floats:
         """Return the held-out rows' nets, with each fold's under the votes of the other rows."""

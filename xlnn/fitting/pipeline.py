@@ -26,7 +26,7 @@ from xlnn.fitting.training_set import TrainingSet
 from xlnn.nn.dataset import Dataset
 from xlnn.nn.types import Layer
 
-# Each shape and each weight decay is compiled anew, so the candidates share theirs.
+# Each shape is compiled anew, so the candidates and their student share one.
 HIDDEN = (48, 32, 16)
 PILOT = Hyperparameters(HIDDEN, length=0.4)  # weighs every input alike
 WIDE = 0.1  # inputs for each row, from which they are also screened one by one
@@ -34,13 +34,14 @@ USUAL = (  # each takes its feature weights from the best so far
     Hyperparameters(HIDDEN, hinges=0.5, length=0.6),
     Hyperparameters(HIDDEN, hinges=0.6, sharpness=8.0, outliers=2.0),
 )
-LONG = Hyperparameters((64, 32, 32), hinges=0.6, sharpness=8.0, length=2, outliers=3.0)
+LONG = Hyperparameters(HIDDEN, hinges=0.6, sharpness=8.0, length=2, outliers=3.0)
 NONLINEAR = 0.6  # times the linear model's loss, under which the long one is worth trying
 BOOSTED_ROWS, BOOSTED_TARGETS = 20_000, 100_000  # the most rows and cells that get trees
 SMALL_STUDENT = (16, 8)
 AS_GOOD = 1.003  # times the ensemble's error
 NEARLY_AS_GOOD = 1.006  # so that a larger student, which has some excess too, is not worth trying
 FORECAST_AS_GOOD = 1.02  # since a test in time could not tell a smaller difference
+LAGGING = 1.025  # so far behind, the last student is taught again, on more rows
 MAX_WEIGHTS = 20_000  # so that the workbook opens quickly; the first student may have more
 MAX_NET = 1e12  # in standard deviations of a target: beyond it, a network has diverged
 FEW_TEST_ROWS = 30  # with fewer, the headline error comes from cross-validation
@@ -74,13 +75,19 @@ def fit_network(
     that goes by a time or by groups needs the `preparation`, to find their inputs.
     """
     train, validation = TrainingSet(data, splitter, preparation), data.rows("validation")
-    candidates = _candidates(train, search, tick)
-    teacher = Ensemble(train, candidates, _for_new_groups(train) if train.group else None)
+    teacher = Ensemble(train, _candidates(train, search, tick))
+    if train.group:
+        teacher.new_groups = _small_ensemble(train.for_new_groups(), USUAL[0], trees=False)
+    if train.timeline:
+        teacher.past = _small_ensemble(train.for_the_past(), USUAL[-1], _suits_trees(train))
     unseen = train.scaling.inputs.apply(data.inputs[validation])
     members = teacher.candidates[0].final_members  # The mean of linear models is a linear model.
     linear = Mlp(members[0].layers, [np.mean([each.weights[0] for each in members], axis=0)])
     distiller = Distiller(train, teacher, unseen)
     students = [distiller.student(layers)] if layers else _students(distiller, linear, tick)
+    if not layers and students[-1].excess > LAGGING:
+        again = Distiller(train, teacher, unseen, effort=2).trained(students[-1].mlp)
+        students[-1] = min(students[-1], again, key=lambda student: student.excess)
     least = min(student.excess for student in students)
     enough = max(FORECAST_AS_GOOD if train.timeline else AS_GOOD, least * AS_GOOD)
     chosen = next(mlp for mlp, excess in students if excess <= enough)
@@ -124,12 +131,17 @@ def _interval(
     return Interval(width, growth, new_groups)
 
 
-def _for_new_groups(train: TrainingSet) -> Ensemble:
-    """Select a second, smaller ensemble, which learns and is tested without knowing the group."""
-    train = train.for_new_groups()
+def _small_ensemble(train: TrainingSet, chosen: Hyperparameters, trees: bool) -> Ensemble:
+    """Select among fewer candidates, for rows that the main ensemble was not tested on."""
     pilot = cross_validate(train, PILOT, 1, [np.ones(train.inputs.shape[1])] * len(train.folds))
-    usual = cross_validate(train, USUAL[0], 2, learnt_weights(train, pilot.members))
-    return Ensemble(train, [linear_candidate(train), pilot, usual])
+    usual = cross_validate(train, chosen, 2, learnt_weights(train, pilot.members))
+    boosted = [boosted_candidate(train, usual.loss, usual.members)] if trees else []
+    return Ensemble(train, [linear_candidate(train), pilot, usual, *boosted])
+
+
+def _suits_trees(train: TrainingSet) -> bool:
+    """On a longer table, trees would take longer than the networks."""
+    return len(train.inputs) <= BOOSTED_ROWS and train.targets.size <= BOOSTED_TARGETS
 
 
 def most_ticks(search: Search | None) -> int:
@@ -165,9 +177,10 @@ def _candidates(train: TrainingSet, search: Search | None, tick: Tick) -> list[C
         add_next(LONG)
     for candidate in search.candidates(train, best_weights()) if search else ():
         add(candidate)
-    # Trees cannot follow a trend, and on a long table they would take longer than the networks.
-    if not train.timeline and rows <= BOOSTED_ROWS and train.targets.size <= BOOSTED_TARGETS:
-        for candidate in thread_map(partial(boosted_candidate, train), (best().members, None)):
+    if _suits_trees(train) and not train.timeline:  # they cannot follow a trend
+        for candidate in thread_map(
+            partial(boosted_candidate, train, best().loss), (best().members, None)
+        ):
             add(candidate)
     return found
 

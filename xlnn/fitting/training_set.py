@@ -13,7 +13,7 @@ from xlnn.nn.dataset import Dataset
 from xlnn.nn.scaling import fit_scaling
 
 FEW_VALUES = 4  # an input with no more than these is an indicator, or nearly
-GROUP_FOLDS = 5
+GROUP_FOLDS, PAST_FOLDS = 5, 4
 # Scoring more held-out rows after each stage would take longer than training, and tell no more.
 MOST_SCORED, FEWEST_OF_A_CLASS = 40_000, 2000
 
@@ -138,6 +138,14 @@ class TrainingSet:
         whole = Structure(units=self.structure.groups.numbers)
         splitter = Splitter(splitter.targets, self.task, self.seed, whole)
         other._set_folds(splitter.folds(self._rows, GROUP_FOLDS))
+        return other
+
+    def for_the_past(self) -> "TrainingSet":
+        """Return the same rows in random folds, which test how well a gap among them is filled."""
+        other = copy(self)
+        other.timeline, other.group = None, None
+        splitter = Splitter(self._splitter.targets, self.task, self.seed)
+        other._set_folds(splitter.folds(self._rows, PAST_FOLDS))
         return other
 
     def learnt_rows(self, most: int) -> list[Ints]:

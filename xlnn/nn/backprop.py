@@ -142,8 +142,8 @@ def _change(setup: Setup, block: Parameters, at: At, gradient: Floats) -> None:
     step = setup.optimizer.step(gradient, setup, block, at)
     if setup.momentum:
         step = step + setup.momentum * block.change[at]
-    if block.decay:
-        step = step - setup.rate * block.decay * before
+    if block.decays:
+        step = step - setup.rate * setup.weight_decay * before
     if setup.keeps_change:
         block.change[at] = step
     block.values[at] = before + step

@@ -22,7 +22,7 @@ class Parameters:
     """These are a layer's weights, or its biases, which have one input: inputs × neurons."""
 
     inputs: int
-    decay: float
+    decays: bool
     values: Floats
     change: Floats
     gradient: Floats  # Delta × x, or minus the objective's slope, summed over the batch
@@ -65,6 +65,7 @@ class Setup:
     batch_size: int
     rate: float
     momentum: float
+    weight_decay: float
     optimizer: Optimizer
     finite_difference: bool
     difference_step: float
@@ -102,6 +103,7 @@ def new_setup(
         batch_size=settings.rows_per_batch(rows),
         rate=settings.learning_rate,
         momentum=float(settings.momentum) if optimizer.takes_momentum else 0.0,
+        weight_decay=float(settings.weight_decay),
         optimizer=optimizer,
         finite_difference=settings.method == "finite-difference",
         difference_step=float(settings.difference_step),
@@ -131,9 +133,9 @@ def new_buffers(
 def _layer_buffers(layer: Layer, given: Settings | None, x: Floats, is_last: bool) -> LayerBuffers:
     settings = given or Settings()
 
-    def parameters(inputs: int, decay: float) -> Parameters:
+    def parameters(inputs: int, decays: bool) -> Parameters:
         others = (np.zeros((inputs if given else 0, layer.neurons)) for _ in range(4))
-        return Parameters(inputs, decay, np.zeros((inputs, layer.neurons)), *others)
+        return Parameters(inputs, decays, np.zeros((inputs, layer.neurons)), *others)
 
     def room(needed: bool = True, columns: int = layer.neurons) -> Floats:
         return np.zeros((len(x) if needed else 0, columns))
@@ -141,8 +143,8 @@ def _layer_buffers(layer: Layer, given: Settings | None, x: Floats, is_last: boo
     # Softmax is applied afterwards, to a whole row of nets.
     activations = ("identity",) if layer.is_softmax else tuple(dict.fromkeys(layer.activations))
     buffer = LayerBuffers(
-        weights=parameters(layer.inputs, float(settings.weight_decay)),
-        bias=parameters(1, 0.0),
+        weights=parameters(layer.inputs, bool(settings.weight_decay)),
+        bias=parameters(1, False),
         trains_bias=settings.train_bias and layer.has_bias,
         softmax=layer.is_softmax,
         activations=activations,

@@ -22,7 +22,13 @@ from xlnn.nn.simd.values import INTEGER, POINTER, REALS, TRACE, Trace, Value, as
 # The compiled function takes pointers to the buffers, the panel, these tables and the orders;
 # then the orders' shape; and then these fields of the Setup. All else is fixed in its code.
 TABLES = ("inputs", "targets", "row_weights")
-VARYING = {"first_place": int, "end_place": int, "rate": float, "tolerance": float}
+VARYING = {
+    "first_place": int,
+    "end_place": int,
+    "rate": float,
+    "weight_decay": float,
+    "tolerance": float,
+}
 POINTERS = len(TABLES) + 3
 WHOLE = INTEGER, ctypes.c_int64
 
