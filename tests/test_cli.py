@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import click
 import pytest
 from click.testing import CliRunner
 
@@ -74,7 +75,7 @@ def test_long_work_shows_a_bar_with_the_loss_in_a_terminal_alone(xlnn, tmp_path,
     saved(typed(**XOR), tmp_path)
     assert xlnn("train", "book.xlsx", "--epochs", 3).stderr == ""
     monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda self: True)
-    assert "100% loss 0.2" in xlnn("train", "book.xlsx", "--epochs", 3).stderr
+    assert "100% loss 0.2" in click.unstyle(xlnn("train", "book.xlsx", "--epochs", 3).stderr)
 
 
 def test_one_bad_book_does_not_stop_the_rest(xlnn, tmp_path):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xlnn.arrays import Flags, Floats
+from xlnn.arrays import Floats
 from xlnn.fitting.forecasting import RULES
 from xlnn.fitting.networks import Hyperparameters, Mlp, initial_mlp, layers_for
+from xlnn.fitting.task import Task
 from xlnn.fitting.threads import prefetched, thread_map
-from xlnn.fitting.training_set import TrainingSet
+from xlnn.fitting.training_set import Rows, TrainingSet
 from xlnn.nn.types import Settings
 
 UPDATES = 1200  # a long table gets more
@@ -120,9 +121,16 @@ def cross_validate(
     """
     stages = list(_stages(int(UPDATES * chosen.length * train.length), chosen.rate))
 
+    def rows_of(fold: int, scale: Floats) -> Rows:
+        inputs, targets, counts = train.take(train.learnt[fold], scale)
+        if guides and chosen.outliers and not (train.task.has_classes or train.timeline):
+            nets = guides[fold].absorbing(1 / scale).quick_nets(inputs)
+            targets = _winsorised(train.task, targets, nets, counts, chosen.outliers)
+        return inputs, targets, counts
+
     def training(fold: int, scale: Floats) -> Iterator[Mlp]:
         """Yield a moving average of the weights, which is as steady as a low rate would be."""
-        rng, learnt = train.rng(number, fold), train.learnt[fold]
+        rng = train.rng(number, fold)
         start = initial_mlp(train, layers_for(train, chosen.hidden), scale, chosen, rng)
         settings = Settings(
             loss_function=train.task.loss_function,
@@ -130,10 +138,8 @@ def cross_validate(
             weight_decay=chosen.decay,
             seed=int(rng.integers(2**31)),
         )
-        mean, rows = start.weights, train.take(learnt, scale)
-        if guides and chosen.outliers and not (train.task.has_classes or train.timeline):
-            rows = rows[0], _winsorised(train, learnt, guides[fold], chosen.outliers), rows[2]
-        for count, mlp in enumerate(start.trained(rows, settings, stages), 2):
+        mean = start.weights
+        for count, mlp in enumerate(start.trained(rows_of(fold, scale), settings, stages), 2):
             share = max(SMOOTHING, 2 / count)
             mean = [old + share * (new - old) for old, new in zip(mean, mlp.weights, strict=True)]
             yield Mlp(mlp.layers, mean).absorbing(scale)
@@ -155,10 +161,11 @@ def cross_validate(
     return best
 
 
-def _winsorised(train: TrainingSet, rows: Flags, guide: Mlp, limit: float) -> Floats:
-    """Pull in the targets that lie far from the guide's answers, and keep their mean."""
-    task, (inputs, targets, counts) = train.task, train.take(rows)
-    expected = task.outputs(guide.quick_nets(inputs))
+def _winsorised(
+    task: Task, targets: Floats, nets: Floats, counts: Floats | None, limit: float
+) -> Floats:
+    """Pull in the targets that lie far from what a guide's nets say, and keep their mean."""
+    expected = task.outputs(nets)
     spreads = np.sqrt(expected + 1e-12) if task.has_log_link else 1.0
     reach = limit * spreads * np.quantile(abs(targets - expected) / spreads, USUAL_RESIDUAL, axis=0)
     pulled = targets.clip(expected - reach, expected + reach)

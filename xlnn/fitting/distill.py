@@ -57,7 +57,7 @@ class Distiller:
         slopes = sum(share * sensitivity(m, sample) for share, c in pairs for m in c.members[:3])
         self._scale = weights_from(np.sqrt(slopes))  # the root leaves room for what trees use
         repeats = max(1, len(synthetic) // (2 * len(real)))
-        inputs = np.vstack([*[real] * repeats, synthetic], dtype=np.float32)
+        inputs = np.vstack([*[real] * repeats, synthetic])
         inputs *= self._scale
         counts = train.row_weights
         if counts is not None:  # the synthetic rows were drawn in proportion to them

@@ -22,13 +22,8 @@ from xlnn.nn.simd.values import INTEGER, POINTER, REALS, TRACE, Trace, Value, as
 # The compiled function takes pointers to the buffers, the panel, these tables and the orders;
 # then the orders' shape; and then these fields of the Setup. All else is fixed in its code.
 TABLES = ("inputs", "targets", "row_weights")
-VARYING = {
-    "first_place": int,
-    "end_place": int,
-    "rate": float,
-    "weight_decay": float,
-    "tolerance": float,
-}
+VARYING: dict[str, type] = {"first_place": int, "end_place": int}
+VARYING |= {"rate": float, "weight_decay": float, "tolerance": float}
 POINTERS = len(TABLES) + 3
 WHOLE = INTEGER, ctypes.c_int64
 
@@ -52,9 +47,7 @@ class CompiledTraining:
     ) -> None:
         self._dtype = np.dtype(dtype)
         tables = [padded_table(getattr(setup, t), n, self._dtype) for n, t in enumerate(TABLES, 2)]
-        matrices: dict[str, Any] = {
-            name: own for name, (_, own) in zip(TABLES, tables, strict=True)
-        }
+        matrices: Any = {name: own for name, (_, own) in zip(TABLES, tables, strict=True)}
         self._memory = Memory([replace(setup, **matrices), layers, scratch], self._dtype)
         self.setup, self.layers, _ = self._memory.arrays
         panel = aligned_zeros(FASTEST_CACHE, self._dtype)

@@ -12,7 +12,7 @@ from xlnn.nn import primitives
 from xlnn.nn.buffers import Setup
 from xlnn.nn.simd.matrices import At, Matrix, address
 from xlnn.nn.simd.products import by_tiles, multiply
-from xlnn.nn.simd.values import INTEGER, TRACE, Number, Value, as_vector, known, loop
+from xlnn.nn.simd.values import INTEGER, TRACE, Number, Product, Value, as_vector, known, loop
 
 ops: Any = primitives  # the twins take other types than the primitives declare
 
@@ -141,8 +141,11 @@ def _each_gradient(
 ) -> None:
     x, delta = x.top(rows).T, delta.top(rows)
 
-    def change(at: At) -> None:
-        rule(setup, block, at, x[at] * delta[at])
+    def change(*places: At) -> None:
+        """Change the weights at these places, which have the same x."""
+        own = x[places[0]]
+        for at in places:
+            rule(setup, block, at, Product(own, delta[at]))
 
     if setup.looks_ahead(block):
         order, place = TRACE.get().batch

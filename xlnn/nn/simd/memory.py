@@ -51,9 +51,7 @@ class Memory:
     def _move(self, array: Floats) -> Floats:
         matrix, size = self._placed[id(array)], self._dtype.itemsize
         strides = [size * max(stride, 1) for stride in matrix.strides]
-        view: Floats = np.ndarray(
-            array.shape, self._dtype, self.cells, size * matrix.start, strides
-        )
+        view = np.ndarray(array.shape, self._dtype, self.cells, size * matrix.start, strides)
         if array.any():  # memory that is never written to is never taken
             view[:] = array
         return view

@@ -51,7 +51,7 @@ def by_tiles(
     right: Matrix,
     out: Matrix,
     start: Matrix | None = None,
-    before_reading: Callable[[At], None] = lambda at: None,  # is told each place of `right`
+    before_reading: Callable[..., None] = lambda *places: None,  # is told those in a row of `right`
 ) -> None:
     """Keep a tile of `out` in registers, and add cells of `left` times rows of `right` to it."""
     rows, width, vectors = out.shape[0], out.width, math.ceil(out.shape[1] / out.width)
@@ -77,8 +77,7 @@ def by_tiles(
                 starts = [start[at.moved(row, column)] if start else 0.0 for at in cells]
                 sums, factors = Sums(starts, width, terms, 1), left.moved(row, first)
                 for term in sums.terms():
-                    for at in places:
-                        before_reading(at.moved(first + term, column))
+                    before_reading(*(at.moved(first + term, column) for at in places))
                     _add_outer_product(sums, factors.moved(0, term), strip.row(term), places)
                 tile = out.moved(row, column)
                 for at, total in zip(cells, sums.totals(), strict=True):

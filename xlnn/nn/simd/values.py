@@ -1,7 +1,7 @@
 """A `Value` stands for a number, or a vector of them, that compiled code will work out.
 
 Arithmetic on one works nothing out: it adds the instruction to the function being written, which
-is called tracing. Nothing is reordered or fused unless `multiply_add` asks for it, so Before +
+is called tracing. Only `multiply_add` fuses and only a `Product` reorders, so Before +
 Change is exactly the new weight.
 """
 
@@ -109,6 +109,17 @@ class Value:
 
     def __array_function__(self, function: Any, kinds: Any, operands: Any, keywords: Any) -> Number:
         return FUNCTIONS[function](*operands)
+
+
+class Product(Value):
+    """A multiple of this product scales the first factor, which many vectors share."""
+
+    def __init__(self, shared: Value, other: Value) -> None:
+        super().__init__((shared * other).instruction)
+        self._shared, self._other = shared, other
+
+    def __rmul__(self, factor: Number) -> Number:
+        return factor * self._shared * self._other
 
 
 def known(number: Number) -> Any:
