@@ -35,6 +35,7 @@ TUNING = {
     "ames": "modeldata ames Sale_Price",
     "computers": "Ecdat Computers price",
     "wages": "AER CPS1985 wage",
+    "guns": "AER Guns violent murder robbery",
 }
 # These took no part in that choice.
 FRESH = {

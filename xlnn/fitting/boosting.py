@@ -11,7 +11,6 @@ import numpy as np
 from xlnn.arrays import Flags, Floats, Ints
 from xlnn.fitting.cross_validation import Candidate
 from xlnn.fitting.networks import Mlp, layers_for
-from xlnn.fitting.threads import thread_map
 from xlnn.fitting.training_set import TrainingSet
 from xlnn.nn.activations import ACTIVATIONS
 
@@ -58,8 +57,7 @@ class Boosted(Candidate):
 
     def added_nets(self, inputs: Floats) -> Floats:
         """Return the mean of what the folds' trees add."""
-        added = sum(thread_map(lambda trees: nets_of(trees, inputs), self.trees))
-        return np.asarray(added / len(self.trees))
+        return nets_of([tree for own in self.trees for tree in own], inputs) / len(self.trees)
 
 
 def boosted_candidate(train: TrainingSet, best_loss: float, members: list[Mlp] | None) -> Candidate:

@@ -46,8 +46,8 @@ class Distiller:
         count = effort * min(SYNTHETIC_ROWS, 25 * len(real), most)
         synthetic = synthetic_rows(train, count, 1.0, rng)
         self._check_inputs = np.vstack([validation_inputs, nearby])  # never trained on
-        made_up = teacher.nets(np.vstack([synthetic, self._check_inputs]))
-        nets = [teacher.nets(real), *np.split(made_up, [count])]
+        ends = len(real), len(real) + count
+        nets = np.split(teacher.nets(np.vstack([real, synthetic, self._check_inputs])), ends)
         shortfall = train.task.shortfall(nets[0], train.targets, train.row_weights)
         real_answers, synthetic_answers, self._check_answers = (
             train.task.outputs(each + shortfall) for each in nets
