@@ -66,7 +66,9 @@ def test_a_long_table_styled_by_column_makes_no_cell_for_its_rows():
 def test_the_manuals_example_of_a_new_sheet_works(monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/internals/sheets.md").read_text(encoding="utf-8")
     module = ModuleType("xlnn.sheets.scores")
-    vars(module).update(Block=Block, Heading=Heading, Layout=Layout, Table=ShortTable, theme=theme)
+    vars(module).update(
+        Block=Block, Heading=Heading, Layout=Layout, ShortTable=ShortTable, theme=theme
+    )
     exec(textwrap.dedent(re.search(r"```python\n(.*?)```", manual, re.S)[1]), vars(module))
     monkeypatch.setitem(sys.modules, module.__name__, module)
     monkeypatch.setattr(publish, "SHEETS", (*publish.SHEETS, "scores"))
