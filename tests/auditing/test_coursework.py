@@ -19,7 +19,9 @@ from tests.auditing.coursework import (
 from tests.auditing.layouts import Sheet, outcome, sheet_for
 from tests.auditing.test_unnamed import book_of, causes
 from tests.books import typed
+from xlnn.auditing.discovery import search
 from xlnn.auditing.discovery.formulas import Formulas
+from xlnn.auditing.discovery.resweeping import swept
 
 MOMENTUM = [("$B$1", "$B$2*N({c@-})+$B$1")]
 DECAY = "@-$B$1*(#+0.01*@)"
@@ -59,6 +61,9 @@ def first_row_typed():
 
 
 RIGHT = {
+    "a running total beside the weights": xor_by_case(
+        3, n="{h1}*{v1}+{h2}*{v2}", b3=(0, "{b3-}+{E-}"), cb3=None
+    ),
     "a first row that is typed": first_row_typed(),
     "a layer frozen by typing": two_two_two(rows=3, i1=3, i2=4, w1=0.15, w2=0.2, w3=0.25, w4=0.3),
     "a perceptron that learns when wrong": perceptron(
@@ -84,6 +89,11 @@ RIGHT = {
 }
 
 WRONG = {
+    "Q6 missing-input": xor_by_case(3, n="{h1}*{v1}+{h2}*{v2}"),
+    "U6 wrong-loss": two_two_two(rows=2, E1="0.5*{t1}-{a_o1}^2"),
+    "X6 unknown Y6 unknown Z6 unknown AA6 unknown": two_two_two(
+        rows=2, swap=[("(({a_o1}-{t1})", "({a_o1}-{t1})"), ("7})*", "7}*"), ("8})*", "8}*")]
+    ),
     "T6 wrong-loss": xor_by_case(2, E="{t}^2+2*{t}*{y}+{y}^2"),
     "AG6 wrong-reference": xor_by_case(2, F="SUMXMY2({t},{n})"),
     "T8 typed-over": xor_by_case(5) | {"T8": 0.9},
@@ -123,6 +133,15 @@ def test_right_sheets_pass(kind):
 @pytest.mark.parametrize("found", WRONG)
 def test_the_wrong_cell_is_named(found):
     assert " ".join(map(" ".join, causes(xlnn.audit(book_of(WRONG[found]))))) == found
+
+
+def test_a_number_typed_into_a_long_run_costs_one_reading(monkeypatch):
+    readings = []
+    monkeypatch.setattr(search, "swept", lambda graph: readings.append(graph) or swept(graph))
+    assert causes(xlnn.audit(book_of(two_two_two(rows=32) | {"I19": 0.3}))) == [
+        ("I19", "typed-over")
+    ]
+    assert len(readings) == 1
 
 
 def test_a_circular_sheet_is_checked_up_to_its_changes():

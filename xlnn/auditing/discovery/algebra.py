@@ -15,6 +15,8 @@ from xlnn.auditing.discovery.operations import NUMBER, OPERATIONS
 if TYPE_CHECKING:
     from xlnn.auditing.discovery.graph import Graph
 
+_SIMPLIFIED = {NUMBER, "-"}  # an operation on none of these stays as it is
+
 
 class Algebra:
     """This adds operations to a graph in their simplest form."""
@@ -27,6 +29,8 @@ class Algebra:
         graph = self._graph
         if operation == "-":
             return self._negative(arguments[0])
+        if _SIMPLIFIED.isdisjoint([graph.operations[each] for each in arguments]):
+            return graph.add(operation, *arguments)
         signs, sizes = zip(*map(self._split, arguments), strict=True)
         numbers = [graph.today[n] if graph.operations[n] == NUMBER else None for n in sizes]
         if None not in numbers:

@@ -61,13 +61,15 @@ def neuron_mends(sweep: Sweep, settled: set[Area]) -> Iterator[dict[Area, Formul
     nets = {node for node in cut if _is_activated(sweep, node)}
     cut.sort(key=lambda n: (n not in nets, not has_slope(n), -_digits(sweep, n), n))
     known = [name for n in _activated(sweep) for name in n.outputs.values() if name in _OF_ONE_NET]
-    loose = [n.nets[-1] for n in sweep.neurons.values() if n.nets and len(n.products) > 1]
-    loose = [net for net in loose if not users[net]]
+    bare = (n for n in sweep.neurons.values() if not (n.outputs or n in sweep.compared))
+    loose = [neuron.nets[0] for neuron in bare if neuron.nets and len(neuron.products) > 1]
     for node in cut[:_MAX_CUT]:
         cell, near = graph.cells[node], _neighbours(sweep, node)
         is_net = node in nets or not (has_slope(node) or graph.arguments[node])
         names = ["identity"] if is_net else [*dict.fromkeys([*known, "sigmoid"])]
+        names = ["identity"] if graph.arguments[node] and sweep.is_link(node) else names
         loose.sort(key=lambda net: min(near.get(n, len(near)) for n in _leaves(sweep, net)))
+        loose.sort(key=lambda net: bool(users[net]))
         sums = [(str(graph.cells[net]),) for net in loose[:_MAX_NETS]]
         for terms, name in product(dict.fromkeys([*sums, *_sums(sweep, near)]), names):
             empty = (Area.at(cell.sheet, row, LAST_COLUMN).a1 for row in count(1))

@@ -1,6 +1,6 @@
 """A wrong figure is traced here to the cell whose mending puts the most figures right."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -29,8 +29,10 @@ class Fault(NamedTuple):
 class Blame:
     """This checks claims in order, and pins each faulty cell to its right value."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, earlier: list[Fault]) -> None:
+        """Look first at the copies of the `earlier` faults, those of the stage before."""
         self.trial, self.graph, self.probes = trial, trial.graph, trial.probes
+        self._known = {self._shape(fault.node) for fault in earlier} - {None}
         self.faults: list[Fault] = []
         self.claims: dict[int, Claim] = {}
         self.unchecked: set[int] = set()
@@ -53,10 +55,16 @@ class Blame:
                     break
                 if self._pin_retyped(node, cone):
                     break
-                repairs = list(self._repairs(node, cone, expected))
+                copies = [cell for cell in cone if self._shape(cell) in self._known]
+                repairs = [*self._repairs(node, copies, expected)]
+                repairs = repairs or [*self._repairs(node, cone, expected)]
                 _, culprit, right = max(repairs, default=(0, node, claim))
                 self._blame(culprit, right, node in (guessed or ()))
                 self._blame_copies(culprit, right, cone)
+
+    def _shape(self, node: int) -> Hashable:
+        formula = self.graph.formulas.written.get(self.graph.cells[node])
+        return formula and formula.shape
 
     def _may_hide_working(self, node: int) -> bool:
         """Tell whether a formula that is not understood stands where a figure is worked out."""
@@ -173,6 +181,8 @@ class Blame:
     def _oddness(self, cell: int, claim: Claim) -> int | None:
         """Rate from 0 to 3 how out of place a cell is, or return None if it must stay as it is."""
         trial, cells = self.trial, self.graph.cells
+        if self._shape(cell) in self._known:
+            return 3
         mends = self.graph.arguments[cell] if cell in self.graph.written else ()
         if any(close(trial.value(mend), claim.expected(self.probes)).all() for mend in mends):
             return 3  # it breaks a run of copies, of which one would be right here

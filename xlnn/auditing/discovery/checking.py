@@ -32,10 +32,14 @@ class StageCheck:
         found_apart = ((slot, [n for n in nodes if n not in self.forward]) for slot, nodes in found)
         self.new_weights = {slot: nodes for slot, nodes in found_apart if nodes}
         self.trial = Trial(bench, stage, loss, self._learning_cases())
-        self.blame, self.probes = Blame(self.trial), self.trial.probes
+        self.blame, self.probes = (
+            Blame(self.trial, earlier.faults if earlier else []),
+            self.trial.probes,
+        )
         self.departures: list[str] = []
         self.scale = 0.0  # of the update: the new weight less the old, over the summed gradient
         self.backward: dict[int, Claim] = {}
+        self.feeding: set[int] = set()  # the nodes behind the backward claims
         self.lost_losses: list[int] = []  # typed cells that stand where a loss is lacking
         self.is_confirmed = False  # some gradient is right as it stands
         self.blame.check(self.forward)
@@ -75,6 +79,17 @@ class StageCheck:
                     found[slots[0]] = node
         return found if len({*(weights | found).values()}) == len({*weights.values()}) else {}
 
+    def false_weights(self) -> list[int]:
+        """List the guessed weights that add no gradient of their layer, as with a running total."""
+        successors, value = self.bench.sweep.successors, self.trial.value
+
+        def learns(node: int, k: int) -> bool:
+            changes = (self.probes.matches(value(new) - value(node)) for new in successors[node])
+            return any(role[:2] == ("Gradient", k) for found in changes for role, _ in found)
+
+        weights = ((self.stage.weights[slot], slot[0]) for slot in self.stage.guessed)
+        return [node for node, k in weights if not learns(node, k)]
+
     def updated_behind_faults(self) -> set[int]:
         """Return the cells that feed the faults, and that are updated as weights are."""
         formulas = [node for fault in self.faults for node in self.graph.really(fault.node)]
@@ -94,7 +109,7 @@ class StageCheck:
         order = sorted(self.backward, key=lambda n: (-self.backward[n].role.k, n))
         self.blame.check({node: self.backward[node] for node in order}, guessed)
         self._check_lost_losses()
-        feeding = self._feeding(order)
+        self.feeding = feeding = self._feeding(order)
         self.faults.extend(wrong_losses(self.trial, [n for n in self.cells if n not in feeding]))
         if self.bench.given.train_bias and self.new_weights:
             self.faults.extend(self._frozen_biases())

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import product
-
-import numpy as np
+from math import isclose
 
 from xlnn.auditing.discovery.checking import StageCheck
 from xlnn.auditing.discovery.found import FoundUpdate, Grid
@@ -30,7 +29,7 @@ def describe(check: StageCheck, claims: dict[int, Claim]) -> FoundUpdate:
     for node, claim in claims.items():
         role = claim.role
         if role.kind == "Gradient" and role.case == ALL:
-            is_change = check.scale != 1 and np.isclose(abs(claim.scale), check.scale)
+            is_change = check.scale != 1 and isclose(abs(claim.scale), check.scale, rel_tol=1e-5)
             role = role._replace(
                 kind="After" if claim.kept else "Change" if is_change else "Gradient"
             )
@@ -111,7 +110,7 @@ def _settle_rate(check: StageCheck, update: FoundUpdate) -> None:
     update.rate = float(f"{check.scale / factors[update.loss]:.9g}")
     for rows, (rate, cell), name in product((1, cases), _rates(check), factors):
         may_be = cell or rows > 1 or name == update.loss  # a keyed 0.5 may be that of the loss
-        if may_be and np.isclose(rate * rows * factors[name], check.scale, atol=0):
+        if may_be and isclose(rate * rows * factors[name], check.scale, rel_tol=1e-5):
             update.loss, update.rate = name, float(f"{rate * rows:.15g}")
             if rows == 1:
                 update.rate_cell = cell

@@ -120,7 +120,7 @@ class Explainer:
     def _finding(self, check: StageCheck, update: FoundUpdate, fault: Fault) -> Finding:
         graph, trial, claim = check.graph, check.trial, fault.claim
         cell, name = graph.cells[fault.node], _name(claim)
-        mend = graph.mends.get(cell)
+        mend = graph.mends.get(cell) or graph.formulas.mends.get(cell)
         formula = mend.text if mend and is_right(trial, fault, mend.text) else None
         cause, message = self._cause(check, update, fault)
         is_first = not (check.is_confirmed or check.earlier)

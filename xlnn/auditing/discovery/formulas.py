@@ -21,6 +21,7 @@ from xlnn.project.names import ANCHOR
 
 MAX_CELLS = 2_000_000  # in the extent of a sheet that is searched
 MAX_FORMULAS = 200_000
+_LONG_RUN = 30  # copies
 ACTIVATION_WORDS = re.compile(r"(?i)EXP\(|TANH\(|SINH\(|MAX\(|\^\(?-|POWER\([^,]*,\(?-")
 
 Operand = Area | float | str | None  # None is one that cannot be followed
@@ -133,14 +134,13 @@ class Formulas:
         sheets = self._order[end.sheet] - self._order[start.sheet]
         return sheets, end.top - start.top, end.left - start.left
 
+    @cached_property
     def mends(self) -> dict[Area, Formula]:
-        """Return what each cell that breaks a run of copies would hold as one of the run.
+        """This is what each cell that breaks a run of copies would hold as one of the run.
 
         A mend only shows what the cell is for. The verdict is on what the cell really holds.
         """
-        copies: dict[Hashable, list[Area]] = defaultdict(list)
-        for cell in sorted(self.written, key=self.position):
-            copies[self.written[cell].shape].append(cell)
+        copies = self._copies
         steps = {
             shape: Counter(self.step(*pair) for pair in pairwise(cells))
             for shape, cells in copies.items()
@@ -171,6 +171,21 @@ class Formulas:
                 if mend and not self._starts_run(hole, axis, self.written[source], mend):
                     mends[hole] = mend
         return mends
+
+    def typed_in_long_runs(self) -> Iterator[Area]:
+        """Yield the typed cells that have a mend, and lie inside a long run of its copies."""
+        for cell, mend in self.mends.items():
+            run = self._copies.get(mend.shape, [])
+            is_long = cell not in self.written and len(run) >= _LONG_RUN
+            if is_long and self.position(run[0]) < self.position(cell) < self.position(run[-1]):
+                yield cell
+
+    @cached_property
+    def _copies(self) -> dict[Hashable, list[Area]]:
+        copies = defaultdict(list)
+        for cell in sorted(self.written, key=self.position):
+            copies[self.written[cell].shape].append(cell)
+        return copies
 
     def _starts_run(self, hole: Area, axis: int, source: Formula, mend: Formula) -> bool:
         """Tell whether the run works on from the hole's line, with no working before that line.

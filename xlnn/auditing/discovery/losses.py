@@ -86,7 +86,9 @@ def _wrong_square(trial: Trial, cell: int, cells: list[int]) -> int | None:
 
     for node in graph.upstream([cell], lambda n: n not in graph.cells) - graph.cells.keys():
         pair = sides(node)
-        if targets.intersection(pair) and any(squared(side) in outputs - {None} for side in pair):
+        if targets.intersection(map(bare, pair)) and any(
+            squared(side) in outputs - {None} for side in pair
+        ):
             return cell
         if (base := squared(node)) is not None and len(pair := sides(base)) == 2:
             is_meant = any(side in targets or graph.is_empty(side) for side in pair)

@@ -73,6 +73,12 @@ class Sweep:
         """Tell whether a node is a cell that only repeats another."""
         return self.origin[node] != node
 
+    def lineage(self, nodes: list[int]) -> set[int]:
+        """Return these cells, their successors, and theirs in turn."""
+        for node in (found := nodes.copy()):
+            found += self.successors.get(node, ())
+        return set(found)
+
     def is_learnt(self, node: int) -> bool:
         """Tell whether a node is a weight's successor, or has one."""
         cells = (node, *self.successors.get(node, ()))

@@ -1,7 +1,7 @@
 """Passes that share their weights make a stage, and stages that hand weights on make a network."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -26,6 +26,7 @@ class Stage:
     after: dict[Slot, int] = field(default_factory=dict)
     previous: "Stage | None" = None
     is_placed: bool = False  # its weights are where their updates say, and not where its nets do
+    guessed: set[Slot] = field(default_factory=set)  # filled with a spare weight by place alone
 
     @property
     def key(self) -> Hashable:
@@ -55,7 +56,9 @@ class Stage:
         return len(first.inputs), *((each.activation, len(each.nets)) for each in first.layers)
 
 
-def find_stages(sweep: Sweep, placed: Placed) -> tuple[list[Stage], list[tuple[str, int]]]:
+def find_stages(
+    sweep: Sweep, placed: Placed, barred: Collection[int]
+) -> tuple[list[Stage], list[tuple[str, int]]]:
     """Return the stages, each after the one it starts from, and the places that are unclear."""
     assembler = Assembler(sweep)
     passes = sorted(
@@ -68,6 +71,7 @@ def find_stages(sweep: Sweep, placed: Placed) -> tuple[list[Stage], list[tuple[s
         stage.is_placed = True
     used = {weight for stage in stages for weight in stage.weights.values()}
     spare = {base for base in sweep.successors if base not in used and sweep.is_learnt(base)}
+    spare.difference_update(barred)
     by_weight: dict[tuple[Slot, int], Stage] = {}
     found: list[Stage] = []
     handing_on = set()
@@ -167,6 +171,7 @@ class _Geometry:
                 _, slot, node = min(trials)
                 self.weights[slot] = node
                 self.used.add(node)
+                self.stage.guessed |= {slot} if node in self.spare and not is_needed else set()
             elif is_needed:
                 return False
         return True

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -87,6 +87,7 @@ class Trial:
         self.age = max(
             self.sweep.ages[n] for n in stage.weights.values() if n < len(self.sweep.ages)
         )
+        self.is_earlier = cache(self._is_earlier)
         self.groups = 1 if len(stage.passes) == 1 else min(1 + len(stage.passes), MAX_GROUPS)
         self.size = GROUP * self.groups
         self.given: dict[int, Role] = {}
@@ -104,7 +105,7 @@ class Trial:
         self.pinned = {node: self.probes.figures[role] for node, role in self.given.items()}
         self.values: dict[int, Any] = dict(self.pinned)
 
-    def is_earlier(self, node: int) -> bool:
+    def _is_earlier(self, node: int) -> bool:
         """Tell whether a cell belongs to an earlier update, and so keeps today's value."""
         sweep = self.sweep
         if node >= len(sweep.ages) or sweep.origin[node] != node:
