@@ -17,6 +17,11 @@ def text(page):
     return (ROOT / page).read_text(encoding="utf-8")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", text(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("command", main.commands.values(), ids=lambda command: command.name)
 def test_every_command_and_option_is_explained(command):
     manual = "".join(map(text, PAGES))
@@ -36,8 +41,10 @@ def test_every_name_and_word_is_on_the_reference_page():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text(page))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", text(page)):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        assert not heading or heading in anchors(target), f"{link}#{heading}"
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
