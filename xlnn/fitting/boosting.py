@@ -21,7 +21,9 @@ PENALTY = 1.0  # a leaf is shrunk as if it had this many more rows, with no erro
 STAGE, STAGES, PATIENCE = 10, 30, 2  # trees in a stage; the most stages; those after the best
 PROGRESS = 0.998  # times the best loss, under which a stage counts as better
 GRACE, HOPELESS = 6, 2.5  # after so many stages, trees with so many times the best loss stop
-COLUMNS, ROW_SHARE, MOST_ROWS = 8, 0.6, 1000  # from which a tree chooses its questions
+# A tree chooses its questions from these shares of the columns and rows, within these bounds.
+COLUMN_SHARE, FEWEST_COLUMNS, MOST_COLUMNS = 0.25, 8, 64
+ROW_SHARE, MOST_ROWS = 0.7, 1000
 # A column is tried in proportion to its gains, which fade, plus a share of the mean gain.
 FADING, FAIR_CHANCE = 0.9, 0.3
 BOOSTING = 2_000_000  # keeps these random numbers apart from the other candidates'
@@ -142,7 +144,8 @@ class _Booster:
         """Choose each level's binning and edge, from histograms of some rows and columns."""
         rng, folds = self.rng, self.folds
         chances = self.gains + FAIR_CHANCE * self.gains.mean(axis=1, keepdims=True) + 1e-12
-        tried = np.argsort(rng.exponential(size=chances.shape) / chances)[:, :COLUMNS]
+        count = min(max(int(COLUMN_SHARE * chances.shape[1]), FEWEST_COLUMNS), MOST_COLUMNS)
+        tried = np.argsort(rng.exponential(size=chances.shape) / chances)[:, :count]
         tried = BINNINGS * tried + rng.integers(BINNINGS, size=tried.shape)
         bins = self.bins.take(tried[:, :, None] * self.bins.shape[1] + rows[:, None])
         errors = np.repeat(errors[folds[:, None], rows], tried.shape[1], axis=0).ravel()
