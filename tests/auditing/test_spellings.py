@@ -19,12 +19,15 @@ OUTPUTS = {
         1*(1/(1+EXP(0-{n}))) 1-1/(1+EXP({n})) 1/(1+EXP({n}));1-{p} EXP(-{n});1+{p};1/{p}
         -{n};EXP({p});(1+{p})^(-1) EXP({n});{p}/({p}+1) 1/(1+EXP(-{n}));+{p} 1/(1+euler^(-{n}))
         1/(1+EXP(-{n}));{p}*100% TANH({n}/2);({p}+1)/2 IF({n}<-30,0,1/SUM(1,EXP(-{n})))
-        TRUNC(1/(1+EXP(-{n})),4) _xlfn.LET(_xlpm.z,{n},_xlpm.e,EXP(-_xlpm.z),1/(1+_xlpm.e))""",
+        TRUNC(1/(1+EXP(-{n})),4) _xlfn.LET(_xlpm.z,{n},_xlpm.e,EXP(-_xlpm.z),1/(1+_xlpm.e))
+        1/(1+POWER(1/euler,{n})) 1/(1+EXP(-MEDIAN(-50,{n},50)))
+        IF(ISBLANK({n}),"",1/(1+EXP(-{n})))""",
     "tanh": """SINH({n})/COSH({n}) 2*(1/(1+EXP(-2*{n})))-1 1/(1+EXP(-2*{n}));2*{p}-1
         EXP(2*{n});({p}-1)/({p}+1) (EXP({n})-EXP(-{n}))/(EXP({n})+EXP(-{n})) -TANH(-{n})
         2/(1+EXP(-({n}+{n})))-1""",
     "relu": """({n}+ABS({n}))/2 ABS({n});({n}+{p})/2 {n}*({n}>0) IF({n}<=0,0,{n}) -MIN(0,-{n})
-        --({n}>0);{p}*{n} 0.5*{n}+0.5*ABS({n}) {n}*GESTEP({n}) {n}*NOT({n}<0)""",
+        --({n}>0);{p}*{n} 0.5*{n}+0.5*ABS({n}) {n}*GESTEP({n}) {n}*NOT({n}<0)
+        _xlfn.IFS(AND({n}>0,TRUE),{n},TRUE,0) {n}*INT({n}>0)""",
     "leaky-relu": "MAX(0,{n});{p}+1%*MIN(0,{n})",
 }
 OTHERS = {
@@ -109,6 +112,11 @@ def test_a_spelling_changes_no_verdict(spelling):
 def test_a_network_with_an_unknown_activation_is_not_said_to_be_none(output):
     with pytest.raises(xlnn.Refusal, match="no one activation"):
         xlnn.audit(sheet({"output": output}))
+
+
+def test_a_network_with_an_unknown_net_is_not_said_to_be_none():
+    with pytest.raises(xlnn.Refusal, match="looks like a neuron"):
+        xlnn.audit(sheet({"net": "{u}*{a}+{v}*{b}+SUBTOTAL(9,{c})"}))
 
 
 def test_a_gain_is_not_adopted(tmp_path):

@@ -66,6 +66,6 @@ def _identified(packed: bytes, trial: int) -> tuple[str, float | None] | None:
     for name, parameter in [*((name, None) for name in BY_VALUES), *own]:
         activation = with_parameter(name, parameter)
         for sign in (1, -1)[: 1 + activation.saturates]:
-            if np.allclose(values, activation.function(sign * nets), rtol=0, atol=1e-6):
+            if np.allclose(values, activation.function(sign * nets), rtol=0, atol=1e-10):
                 return None if (name, parameter) == ("leaky-relu", 1) else (name, parameter)
     return None

@@ -58,7 +58,7 @@ def neuron_mends(sweep: Sweep, settled: set[Area]) -> Iterator[dict[Area, Formul
         return any(has_slope(u) if graph.operations[u] in (CELL, "-") else True for u in alone)
 
     cut = [n for n, cell in graph.cells.items() if cell not in settled and _is_cut_off(sweep, n)]
-    nets = {node for node in cut if _is_activated(sweep, node)}
+    nets = {node for node in cut if activation_on(sweep, node)}
     cut.sort(key=lambda n: (n not in nets, not has_slope(n), -_digits(sweep, n), n))
     known = [name for n in _activated(sweep) for name in n.outputs.values() if name in _OF_ONE_NET]
     bare = (n for n in sweep.neurons.values() if not (n.outputs or n in sweep.compared))
@@ -142,8 +142,8 @@ def _sums(sweep: Sweep, near: dict[int, int]) -> Iterator[tuple[str, ...]]:
             yield *after, *[OPERAND] * bool(bias or has_ones)
 
 
-def _is_activated(sweep: Sweep, node: int) -> bool:
-    """Tell whether some cell that no net feeds is an activation of this one."""
+def activation_on(sweep: Sweep, node: int) -> str | None:
+    """Name an activation that some formula applies to a cell which no net feeds."""
     graph, values, waiting = sweep.graph, {node: trial_nets(0)}, [node]
     while waiting:
         for user in graph.users[waiting.pop()]:
@@ -151,8 +151,8 @@ def _is_activated(sweep: Sweep, node: int) -> bool:
                 waiting += [user]
                 found = activation_of(graph.evaluate(user, values) + 0 * values[node], 0)
                 if found and found[0] != "step":
-                    return True
-    return False
+                    return found[0]
+    return None
 
 
 def _activated(sweep: Sweep) -> list[Neuron]:

@@ -137,8 +137,9 @@ class Blame:
             own = [group for group in alone if len(cases) != 1 or group - 1 in cases]
             if len(alone) and not own:
                 continue
-            # A typed figure is wrong even where its own case has no error.
-            among = groups == (own[0] if own and self.graph.really(cell) else 0)
+            # A figure that no case feeds is wrong even where its own case has no error.
+            is_fed = cases or (cell == node and self.graph.really(cell))
+            among = groups == (own[0] if own and is_fed else 0)
             for claim in [self.claims[node]] if cell == node else self._needed(cell, node, among):
                 oddness = 1 if cell == node else self._oddness(cell, claim)
                 if oddness is None:
@@ -181,7 +182,8 @@ class Blame:
     def _oddness(self, cell: int, claim: Claim) -> int | None:
         """Rate from 0 to 3 how out of place a cell is, or return None if it must stay as it is."""
         trial, cells = self.trial, self.graph.cells
-        if self._shape(cell) in self._known:
+        used = self.graph.upstream([cell], lambda node: node not in cells)
+        if self._shape(cell) in self._known or any(map(self.graph.is_empty, used)):
             return 3
         mends = self.graph.arguments[cell] if cell in self.graph.written else ()
         if any(close(trial.value(mend), claim.expected(self.probes)).all() for mend in mends):

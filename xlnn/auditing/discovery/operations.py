@@ -130,8 +130,21 @@ class Compiler:
                 return each(name, part)
             case _, [part, *_] if name in _UNCHANGED:
                 return part
-            case "TRUNC" | "ROUNDDOWN" | "ROUNDUP", [part, _]:
+            case "TRUNC" | "ROUNDDOWN" | "ROUNDUP" | "MROUND", [part, _]:
                 return part
+            case "INT", [int(part)] if self._graph.operations[part] in COMPARISONS:
+                return part
+            case "ISBLANK" | "ISNUMBER", [int(part)] if part != _TEXT:
+                return number(float(self._graph.is_empty(part) == (name == "ISBLANK")))
+            case "AND" | "OR", [_, *_]:
+                tests = [each("<>", node, number(0)) for node in self._filled(parts)]
+                return self._gathered("MIN" if name == "AND" else "MAX", tests)
+            case "MEDIAN", [a, b, c]:
+                return each("MAX", each("MIN", a, b), each("MIN", each("MAX", a, b), c))
+            case "IFS", [test, yes, *rest]:
+                return self._call("IF", [test, yes, *([self._call(name, rest)] if rest else [])])
+            case "IF", [int(test), yes, no] if test in (number(0), number(1)):
+                return yes if test == number(1) else no
             case "%", [part]:
                 return each("*", part, number(0.01))
             case "SECH", [part]:

@@ -1,14 +1,17 @@
 """Some cells can be told for what they are only once a whole sweep has been made."""
 
+import re
 from collections import defaultdict
 from itertools import islice
 
+from xlnn.auditing.discovery.analogies import activation_on
 from xlnn.auditing.discovery.graph import Graph
 from xlnn.auditing.discovery.kinds import Kind, Neuron
 from xlnn.auditing.discovery.neurons import Sweep
 from xlnn.book.area import Area
 
 _MAX_SWEEPS = 4
+_PRODUCTS = re.compile(r"(?i)\*.*\+|\+.*\*|MMULT|SUMPRODUCT")
 
 
 def swept(graph: Graph) -> Sweep:
@@ -109,3 +112,16 @@ def unknown_activation(sweep: Sweep) -> Area | None:
         if len(bent) == 2 and 1 < len(bent[0][1] & bent[1][1]) < len(bent[0][1]):
             return graph.cells[bent[0][0]]
     return None
+
+
+def unknown_net(sweep: Sweep) -> Area | None:
+    """Find a formula that is not understood, and is squashed as a layer's nets are."""
+    graph = sweep.graph
+    nets = [
+        cell
+        for node, cell in graph.cells.items()
+        if graph.is_opaque(node)
+        and _PRODUCTS.search(graph.formulas.written[cell].outline)
+        and activation_on(sweep, node) in ("sigmoid", "tanh")
+    ]
+    return nets[0] if len(nets) > 1 else None

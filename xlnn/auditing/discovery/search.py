@@ -11,7 +11,12 @@ from xlnn.auditing.discovery.given import Given
 from xlnn.auditing.discovery.graph import Graph
 from xlnn.auditing.discovery.reading import CheckedNetwork as CheckedNetwork
 from xlnn.auditing.discovery.reading import Reading, reading_of
-from xlnn.auditing.discovery.resweeping import shared_constants, swept, unknown_activation
+from xlnn.auditing.discovery.resweeping import (
+    shared_constants,
+    swept,
+    unknown_activation,
+    unknown_net,
+)
 from xlnn.auditing.findings import UNKNOWN
 from xlnn.book.area import Area
 from xlnn.sheets.captions import Captions
@@ -61,6 +66,7 @@ def search(
         other = read(mends | guess, excused=set(guess) if reading.is_doubtful else None)
         if other.bears_out(set(guess), reading):
             return other.networks, other.unclear
-    if not (reading.networks or reading.unclear) and (cell := unknown_activation(reading.sweep)):
-        return [], [("unclear_activation", cell)]
-    return reading.networks, reading.unclear
+    if reading.networks or reading.unclear:
+        return reading.networks, reading.unclear
+    signs = {"unclear_activation": unknown_activation, "unclear_layer": unknown_net}
+    return [], [(why, cell) for why, find in signs.items() if (cell := find(reading.sweep))]

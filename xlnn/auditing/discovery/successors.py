@@ -67,7 +67,7 @@ def by_place(
             steps = Counter(formulas.step(cells[anchors[s]], cells[places[s]]) for s in kin)
             for step, count in steps.most_common(1):
                 there = formulas.moved(cells[anchors[slot]], step)
-                is_even = count == len(kin) or (kin is not placed and count == len(kin) - 1)
+                is_even = 3 * count > 2 * len(kin) if kin is placed else count >= len(kin) - 1
                 if not (there and there in formulas and is_even):
                     continue
                 node = graph.cell(there)

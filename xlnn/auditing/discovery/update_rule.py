@@ -109,6 +109,8 @@ class UpdateRule:
                 return None
             if fit and (_same(fit.scale * len(neurons), scale) or self._is_bias_rate(fit.scale)):
                 scale = fit.scale
+        if fit and _same(fit.scale, scale):
+            scale = fit.scale
         kept, carried = self._kept(slot), self._carried(slot)
         if kept is None or carried is None:
             self.departures.append("extra_terms")
