@@ -67,7 +67,9 @@ class Explainer:
                 key = formula.shape
             typed = [x for x in formula.operands if isinstance(x, float)] if formula else [today]
             typed = [x for x in typed if not formula or x != float(f"{x:.2g}")]
-            shows = not claim or differs(today, claim.expected(check.trial.today)[0], *typed)
+            shows = key in self._mistakes and self._mistakes[key].shows
+            if not shows:
+                shows = not claim or differs(today, claim.expected(check.trial.today)[0], *typed)
             if key not in self._mistakes:
                 if not (formula or shows):
                     continue

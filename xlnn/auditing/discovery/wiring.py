@@ -31,7 +31,8 @@ class Wiring:
             return True
         functions = [f for pair in neuron.products for f in pair if f in self.sweep.neuron_of]
         known = [f for f in functions if self._is_known_signal(f)]
-        is_whole = len(neuron.products) > 1 or neuron in self.sweep.compared
+        targets = self.sweep.compared.get(neuron, ())  # a weight less its change has none
+        is_whole = len(neuron.products) > 1 or not all(map(self.sweep.is_learnt, targets))
         return neuron.is_plain and is_whole and 2 * len(known) >= len(functions)
 
     def _is_known_signal(self, node: int) -> bool:
