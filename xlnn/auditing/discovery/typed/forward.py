@@ -1,300 +1,217 @@
-"""Forward passes are proposed here: runs of figures whose sums of products give other figures.
-
-Some always fit by chance, so each has its *evidence*: the logarithm of how unlikely its fits are,
-less that of the number of ways in which they were sought.
-"""
+"""Forward passes are proposed here: a first layer, and then layers that take its outputs."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from functools import cache
-from itertools import islice, product
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from xlnn.auditing.discovery.typed.figures import (
-    ALL_DECIMALS,
-    MIN_DECIMALS,
-    Figures,
-    Run,
-    decimals,
-    runs,
-)
-from xlnn.auditing.discovery.typed.neurons import (
-    Neuron,
-    Result,
-    Sums,
-    are_near,
-    distance,
-    evenly_spaced,
-    gaps_in,
-    layouts_of,
-    next_to,
-)
-from xlnn.auditing.rounding import ROUNDED_E
+from xlnn.arrays import Flags, Floats
+from xlnn.auditing.discovery.typed.figures import MIN_DECIMALS, Run
+from xlnn.auditing.discovery.typed.layers import FoundLayer, LayerSearch
+from xlnn.auditing.discovery.typed.neurons import Expected
+from xlnn.auditing.discovery.typed.results import LINEAR, SMOOTH, STRONGEST, Results
+from xlnn.auditing.discovery.typed.window import Runs, key_of, least, length_of
+from xlnn.auditing.rules import activate
 from xlnn.book.area import Area
 
-_MAX_INPUTS, _MAX_DEPTH = 6, 4
-_MAX_GIVEN, _MAX_OUTPUTS = 48, 20  # cells that are tried as weights, and as outputs with no nets
-_MAX_ALIKE = 8  # more neurons than this in one layout are chance
-_FIRST_LAYERS, _LATER_LAYERS = 5, 2  # that are followed up
-HOPELESS, _WEAKEST_LAYER, _WEAKEST_NEURON = -8, -3, 4  # evidence
-_MAX_ACCOUNTS, _MAX_WEIGHT = 3, 100
-_SATURATED, _APART = 0.999, 0.01
-SMOOTH = ("sigmoid", "tanh")
+_MAX_INPUTS, _MAX_DEPTH, _MAX_WEIGHT, _MAX_RUNS = 6, 4, 100, 60
+_FIRST_LAYERS, _LATER_LAYERS = 24, 2  # that are followed up
+_MAX_ACCOUNTS = 6  # of the same outputs
+_USED, _CHOICE = 0.6, 3  # the evidence of a given figure that is used, and a layer's least cost
+_WEAKEST_LAYER, _CLEARLY_MORE = -6, 4  # evidence
+
+_Layers = list[tuple[float, FoundLayer]]
 
 
 class ForwardPass(NamedTuple):
     """A forward pass takes one case through some layers."""
 
     evidence: float
-    inputs: Run
-    layers: tuple[tuple[Neuron, ...], ...]
+    layers: tuple[FoundLayer, ...]
 
     @property
     def cells(self) -> set[Area]:
         """Return every cell of the pass."""
-        neurons = (neuron for layer in self.layers for neuron in layer)
-        return {*self.inputs, *(cell for n in neurons for cell in (*n.cells, n.bias) if cell)}
+        return set().union(*(layer.cells for layer in self.layers))
+
+    @property
+    def given(self) -> set[Area]:
+        """Return the cells of the inputs, the weights and the biases."""
+        runs = (run for layer in self.layers for run in (*layer.weights, layer.biases))
+        return set(self.layers[0].inputs).union(*runs)
+
+    @property
+    def fit(self) -> float:
+        """This is the evidence against chance, to which using many figures adds nothing."""
+        return self.evidence - _USED * len(self.given)
+
+    @property
+    def wrong(self) -> int:
+        """Count the neurons that do not fit."""
+        return sum(layer.wrong for layer in self.layers)
 
     @property
     def is_network(self) -> bool:
         """Any sheet may have sums of products. A network also has activations, or more layers."""
-        is_smooth = self.layers[0][0].result.activation in SMOOTH
-        is_deep = len(self.layers) > 1 and len(self.inputs) > 1
-        return self.evidence > HOPELESS and (is_smooth or is_deep)
+        first = self.layers[0]
+        is_deep = len(self.layers) > 1 and len(first.inputs) > 1
+        return is_deep or first.activation in (*SMOOTH, "softmax")
 
 
 class ForwardSearch:
-    """This searches some of a sheet's figures, which come in the order in which they are read."""
+    """This searches some figures. Weights have fewer decimals than the rest, or else any."""
 
-    def __init__(self, figures: Figures, cells: list[Area]) -> None:
-        self.figures, self.cells, self.long = figures, cells, figures.long(cells)
-        counts = sorted(map(figures.decimals, self.long))
-        # What was worked out has more decimals than what was given.
-        self.places = counts[-3:][0] if counts else MIN_DECIMALS
-        self.fine = {cell for cell in self.long if figures.decimals(cell) >= min(self.places, 7)}
-        self.short = [cell for cell in cells if cell not in self.fine][:_MAX_GIVEN]
-        self.es = [None, *(e for e in ROUNDED_E if abs(math.e - e) > 4 * 10.0**-self.places)]
-        self.activated = list(self._activated()) if self.long else []
-        self._fed_by = cache(self._later_layers)
+    def __init__(self, results: Results, any_weights: bool) -> None:
+        self.results, self.window, self._any_weights = results, results.window, any_weights
+        values, decimals = self.window.values, self.window.decimals
+        self._fed_by: dict[object, _Layers] = {}
+        self._is_long = decimals >= MIN_DECIMALS
+        self._is_fine = decimals >= min(results.places, 7)
+        self._given = 0.5 * self._is_long + 0.5 * np.isin(values, (0, 1)) - _USED
+        is_net = results.link > 2 * _CHOICE
+        self._given += 2.5 * is_net[is_net.sum(axis=1).argmax()]
+        self._given[~(np.abs(values) < _MAX_WEIGHT) | (self._is_fine > any_weights)] = np.inf
+        # A figure with few decimals is seldom a result, unless its output shows it to be a net.
+        self._short = 2.0 * (~self._is_long & (results.link <= 1)) + _CHOICE - 1
 
-    def passes(self, with_nets: bool, any_weights: bool) -> list[ForwardPass]:
-        """List the passes whose first layer shows its nets, or does not, the likeliest first.
+    def first_layers(self, outputs: Run = (), at_zero: bool = False) -> list[ForwardPass]:
+        """List the likeliest layers that take a sheet's inputs, perhaps to these outputs.
 
-        Weights and inputs have fewer decimals than the working, unless `any_weights` is set.
+        Inputs that are all 0 show nothing of the weights, so they may be asked for alone.
         """
-        if any_weights and not (with_nets or self.places > 5):
-            return []
-        fine = [cell for cell in self.cells if cell in self.fine]
-        # An output that ends in 0 looks short, but its neighbours do not.
-        coarse = [
-            cell
-            for cell in self.long
-            if cell not in self.fine
-            and (self.places > 4 or any(distance(cell, other) == 1 for other in fine))
-        ]
-        outputs = sorted(fine[:_MAX_OUTPUTS] + coarse[:_MAX_OUTPUTS], key=self.cells.index)
-        results = self.activated[:_MAX_GIVEN] if with_nets else list(self._unshown(outputs))
-        given = self.short + fine[: _MAX_GIVEN * any_weights]
-        firsts = []
-        for length in range(1, _MAX_INPUTS + 1) if results else ():
-            among = self.short + fine[: _MAX_INPUTS * any_weights]
-            inputs = [run for run in runs(among, length) if self.figures.values(run).any()]
-            firsts += self._layers(inputs, given, results)
-        # One neuron on many cases looks like a wide layer, so the earliest inputs are kept too.
-        best = _likeliest(firsts, 6 * _FIRST_LAYERS)
-        rest = (each for each in best[_FIRST_LAYERS:] if each.evidence > 0)
-        earliest = sorted(rest, key=lambda each: self.cells.index(each.inputs[0]))
-        firsts = best[:_FIRST_LAYERS] + earliest[:_FIRST_LAYERS]
-        return [whole for first in firsts for whole in self.onwards(first)]
-
-    def lone_output(self) -> Area | None:
-        """Return the first of two neighbours that are the sigmoids or tanhs of figures close by."""
-        smooth = (r for r in self.activated if r.activation in SMOOTH and not r.e)
-        pairs = {(r.activation, r.net, r.output) for r in smooth if r.net}
-        for (name, net, output), way in product(sorted(pairs), ((0, 1), (1, 0))):
-            if are_near(net, output) and (name, net.part(*way), output.part(*way)) in pairs:
-                values = self.figures.values([output, output.part(*way)])
-                if abs(values[0] - values[1]) > _APART:
-                    return output
-        return None
-
-    def _unit(self, cell: Area) -> float:
-        """Return a figure's last decimal. Among figures that were not rounded, it is exact."""
-        is_exact = self.places == ALL_DECIMALS
-        return 10.0 ** -(ALL_DECIMALS if is_exact else self.figures.decimals(cell))
-
-    def _activated(self) -> Iterator[Result]:
-        """Find the figures whose activation is also on the sheet."""
-        numbers = self.figures.numbers
-        values = self.figures.values(self.cells)
-        units = np.array([self._unit(cell) for cell in self.cells])
-        units[units > 10.0**-MIN_DECIMALS] = 0
-        for each in self._unshown(self.long):
-            gaps = np.abs(values - each.value)
-            is_linear = each.activation == "identity"
-            fits = gaps == 0 if is_linear else gaps <= each.slack + units / 2
-            fits &= is_linear or abs(each.value - numbers[each.output]) > 3 * each.unit
-            for n in np.flatnonzero(fits):
-                net, evidence = self.cells[n], -math.log(each.slack * len(self.cells) + each.unit)
-                unit = units[n] or each.unit
-                shown = each._replace(net=net, value=values[n], unit=unit, slack=0)
-                if not is_linear:
-                    yield shown._replace(evidence=max(evidence, 1))
-                elif net < each.output and are_near(net, each.output):
-                    yield shown._replace(activation="relu" if each.value > 0 else "identity")
-                    yield from [shown] * (each.value > 0)
-        zeros = [cell for cell in self.cells if not numbers[cell]]
-        dead = (pair for pair in product(self.long, zeros) if numbers[pair[0]] < 0)
-        for net, zero in islice((pair for pair in dead if are_near(*pair)), _MAX_OUTPUTS):
-            yield Result(zero, net, "relu", None, numbers[net], self._unit(net), 0, 0)
-
-    def _unshown(self, outputs: Sequence[Area]) -> Iterator[Result]:
-        """Work back from each figure to the net that each activation would need."""
-        for cell in outputs:
-            y, unit = self.figures.numbers[cell], self._unit(cell)
-            yield Result(cell, None, "identity", None, y, unit, 0, 0)
-            for e, (name, low) in product(self.es, (("sigmoid", 0), ("tanh", -1))):
-                if low + 1 - _SATURATED < y < _SATURATED:
-                    net = math.log((y - low) / (1 - y)) / (1 - low) / math.log(e or math.e)
-                    slack = 1.2 * unit / ((y - low) * (1 - y))
-                    yield Result(cell, None, name, e, net, unit, slack, -0.5 * bool(e or low))
+        window, allowed = self.window, np.isfinite(self._given)
+        # A sheet begins with what is given, and works out its layers in order.
+        early = np.log1p(window.ranks(allowed).min(axis=0)) / 2
+        results = np.log1p(window.ranks(self._is_long).min(axis=0)) + self._short
+        if at_zero:  # which is the first case
+            results[:, window.ranks(self._is_long).min(axis=0) > _MAX_INPUTS] = np.inf
+        if outputs:
+            results = np.where(window.among({*outputs})[self.results.outputs], _CHOICE, np.inf)
+        expected = Expected(self._given, early, results, np.array([1.5, 0.7, 0]), 2, np.inf, False)
+        each = self._is_long * 1.5 + 0.4 * (window.values == 0) - _USED
+        is_input = np.isfinite(window.values) & (allowed | ~self._is_fine)
+        is_input &= (window.values == 0) | (not at_zero)
+        found = []
+        for length in range(1, _MAX_INPUTS + 1):
+            runs = window.runs(is_input, length, 2)
+            costs = runs.costs + early[runs.cells[:, 0]] + each[runs.cells].sum(axis=1)
+            costs -= np.isin(window.values[runs.cells], (0, 1)).all(axis=1)
+            if length == 1:  # and any copy of a figure would fit an input of 1
+                costs += np.where(np.isin(window.values[runs.cells[:, 0]], (0, 1)), np.inf, 3)
+            if not len(best := least(costs, _MAX_RUNS)):
+                continue
+            inputs = Runs(runs.cells[best], runs.steps[best], costs[best])
+            found += LayerSearch(self.results, inputs, expected, window.values).layers(
+                _FIRST_LAYERS // 2
+            )
+        alone = [pair for pair in found if len(pair[1].outputs) == 1]
+        layers = _likeliest([pair for pair in found if len(pair[1].outputs) > 1], _FIRST_LAYERS)
+        layers = sorted(layers + _likeliest(alone, _LATER_LAYERS + 1), key=lambda pair: -pair[0])
+        return [ForwardPass(evidence, (layer,)) for evidence, layer in layers]
 
     def onwards(self, so_far: ForwardPass) -> Iterator[ForwardPass]:
         """Yield a pass, and each longer one that starts with it."""
         yield so_far
-        neurons, last = [n for layer in so_far.layers for n in layer], so_far.layers[-1]
-        if len(so_far.layers) == _MAX_DEPTH or len(last) == 1 or so_far.evidence < HOPELESS:
-            return
-        used = so_far.cells
-        any_weights = not self.fine.isdisjoint(cell for n in neurons for cell in n.weights)
-        layers = self._fed_by(tuple(neuron.result.output for neuron in last), any_weights)
-        free = (e for e in layers if all(used.isdisjoint((*n.cells, n.bias)) for n in e.layers[0]))
-        for each in islice(free, _LATER_LAYERS):
-            evidence = so_far.evidence + each.evidence
-            yield from self.onwards(
-                ForwardPass(evidence, so_far.inputs, so_far.layers + each.layers)
-            )
+        last = so_far.layers[-1]
+        if softmax := self._with_softmax(so_far):
+            yield softmax
+        if len(so_far.layers) < _MAX_DEPTH and len(last.outputs) >= min(len(last.inputs), 2):
+            key = so_far.layers[0]._replace(inputs=()), so_far.layers[1:]
+            if key not in self._fed_by:
+                self._fed_by[key] = self._next_layers(so_far)
+            for evidence, layer in self._fed_by[key]:
+                longer = ForwardPass(so_far.evidence + evidence, (*so_far.layers, layer))
+                yield from self.onwards(longer) if evidence > 0 else [longer]
 
-    def _later_layers(self, signals: Run, any_weights: bool) -> list[ForwardPass]:
-        """List the likeliest layers that take these outputs, among the figures after them."""
-        further = self.figures.long(self.cells[self.cells.index(signals[0]) :])
-        further = [cell for cell in further if cell not in signals][:_MAX_GIVEN]
-        shown = [
-            r for r in self.activated if r.output in further or not self.figures.numbers[r.output]
+    def _next_layers(self, so_far: ForwardPass) -> _Layers:
+        """List the likeliest layers after a pass. They come next, and are laid out like it."""
+        window, last, used = self.window, so_far.layers[-1], self.window.among(so_far.cells)
+        fed = window.indices(last.outputs)
+        if not window.values[fed].any() and not last.sign:
+            return []
+        ranks = window.ranks(self._is_long & ~used)
+        ranks -= ranks[:, fed[:1]]
+        results = np.where(ranks < 0, 3, 0) + 1.5 * np.log1p(np.abs(ranks))
+        is_unlike = [[bool(kind.step) != bool(last.nets)] for kind in self.results.kinds]
+        results = results.min(axis=0) + self._short + 1.5 * np.array(is_unlike)
+        finest = max(window.figures.decimals(cell) for row in last.weights for cell in row)
+        is_longer = (window.decimals > max(finest, MIN_DECIMALS - 1)) & (not self._any_weights)
+        is_taken: Flags = used | used[self.results.outputs]
+        away = 1.3 * np.log(length_of(window.keys - key_of(last.weights[-1][-1])))
+        away += 2 * (window.keys < key_of(last.weights[0][0]))
+        signs = np.where(np.arange(-1, 2) == last.sign, 0, [4, 1.5, 1.5 + 2.5 * abs(last.sign)])
+        expected = Expected(
+            np.where(used, np.inf, self._given + 2 * is_longer),
+            away,
+            np.where(is_taken, np.inf, results),
+            signs,
+            2 if last.has_biases_apart else 5,
+            _CHOICE,
+            not so_far.wrong,
+        )
+        inputs = Runs(fed[None], fed[:1], np.array([2.0 * (len(fed) == 1)]))
+        found = []
+        # A sheet may go on from a wrong figure, or from the one that was meant.
+        for values in [window.values, *self._mended(last)]:
+            found += LayerSearch(self.results, inputs, expected, values).layers(4 * _LATER_LAYERS)
+        found = [
+            (evidence, layer)
+            for evidence, layer in found
+            if evidence > _WEAKEST_LAYER * (1 + layer.wrong) and layer.wrong + so_far.wrong <= 1
         ]
-        given = [cell for cell in self.cells if any_weights or cell not in self.fine]
-        results = shown[:_MAX_OUTPUTS], list(self._unshown(further[: _MAX_OUTPUTS // 2]))
-        found = []
-        for each in (each for some in results for each in self._layers([signals], given, some)):
-            # A net and its output may be those of another case, so only the sums count.
-            own = each.evidence - sum(max(n.result.evidence - 3, 0) for n in each.layers[0])
-            found += [each._replace(evidence=own)] * (own > _WEAKEST_LAYER)
-        return _likeliest(found, 3 * _LATER_LAYERS)
+        alone = [pair for pair in found if len(pair[1].outputs) == 1]
+        right, slipped = ([pair for pair in alone if pair[1].wrong == n] for n in (0, 1))
+        kept = _likeliest(found, _LATER_LAYERS) + _likeliest(right, 1) + _likeliest(slipped, 2)
+        return list(dict.fromkeys(kept))
 
-    def _layers(
-        self, inputs: list[Run], given: list[Area], results: list[Result]
-    ) -> list[ForwardPass]:
-        """List the layers that take any of these inputs: neurons that are laid out alike."""
-        given = [cell for cell in given if abs(self.figures.numbers[cell]) < _MAX_WEIGHT]
-        rows = runs(given, len(inputs[0])) if inputs and results else []
-        alike: dict[tuple[Run, Hashable], list[Neuron]] = defaultdict(list)
-        neurons = list(self._neurons(inputs, rows, given, results)) if rows else []
-        for signals, neuron in neurons:
-            for layout in layouts_of(neuron):
-                alike[signals, layout].append(neuron)
-        layers = dict.fromkeys(
-            (signals, layer)
-            for (signals, _), group in alike.items()
-            if len(group) > 1
-            for layer in evenly_spaced(group[:_MAX_ALIKE])
+    def _mended(self, layer: FoundLayer) -> Iterator[Floats]:
+        """Yield the figures with a wrong layer's outputs put right."""
+        if layer.wrong:
+            figures, values = self.window.figures, self.window.values.copy()
+            nets = figures.block(layer.weights) @ figures.values(layer.inputs)
+            nets += layer.sign * figures.values(layer.biases) if layer.sign else 0
+            values[self.window.indices(layer.outputs)] = activate(
+                [layer.activation], nets[:, None]
+            ).T
+            yield values
+
+    def _with_softmax(self, so_far: ForwardPass) -> ForwardPass | None:
+        """Take a linear layer's outputs as nets, if their softmax is shown in the same order."""
+        *earlier, last = so_far.layers
+        if last.activation != LINEAR or last.nets or len(last.outputs) < 2:
+            return None
+        window, units = self.window, self.results.units
+        nets = window.indices(last.outputs)
+        shares = activate(["softmax"], window.values[nets, None])
+        fits = np.abs(shares - window.values) <= units + units[nets].max() / 2
+        is_free = ~window.among(so_far.cells) & np.isfinite(window.values)
+        neurons, cells = np.nonzero(fits & self._is_long & is_free)
+        steps = Counter((window.keys[cells] - window.keys[nets[neurons]]).tolist())
+        for step, count in steps.most_common(2):
+            outputs, slips = window.at(window.keys[nets] + step), len(nets) - count
+            if is_free[outputs].all() and slips + so_far.wrong <= 1:
+                layer = last._replace(nets=last.outputs, outputs=window.run(outputs))
+                layer = layer._replace(activation="softmax", wrong=last.wrong + slips)
+                each = min(-math.log(10 * units[outputs].max()), STRONGEST)
+                return ForwardPass(so_far.evidence + each * count - 5 * slips, (*earlier, layer))
+        return None
+
+
+def _likeliest(layers: _Layers, count: int) -> _Layers:
+    """Keep the best, but no part of a clearly better one, and few accounts of the same outputs."""
+    kept: _Layers = []
+    accounts: Counter[tuple[Run, int]] = Counter()
+    for evidence, layer in sorted(layers, key=lambda pair: -pair[0]):
+        cells, account = layer.cells, (layer.outputs, layer.wrong)
+        is_part = any(
+            layer == other or (more > evidence + _CLEARLY_MORE and cells < other.cells)
+            for more, other in kept
         )
-        layers |= dict.fromkeys((signals, (neuron,)) for signals, neuron in neurons)
-        # A sheet begins with its inputs, and works out its layers in order.
-        outputs = {cell: n for n, cell in enumerate(dict.fromkeys(r.output for r in results))}
-        starts = {cell: n for n, cell in enumerate(self.cells)} if len(inputs) > 1 else {}
-        found = []
-        for signals, layer in layers:
-            ways = (
-                len(rows)
-                * (2 + 2 * outputs[layer[0].result.output])
-                * (1 + starts.get(signals[0], 0))
-            )
-            found.append(
-                ForwardPass(self._evidence(signals, layer) - math.log(ways), signals, (layer,))
-            )
-        return found
-
-    def _neurons(
-        self, inputs: list[Run], rows: list[Run], given: list[Area], results: list[Result]
-    ) -> Iterator[tuple[Run, Neuron]]:
-        """Find each result that is a sum of products, with or without one more figure added."""
-        numbers, among = self.figures.numbers, set(given)
-        anywhere: dict[float, list[Area]] = defaultdict(list)
-        for cell in filter(numbers.get, given):
-            anywhere[numbers[cell]].append(cell)
-        added = np.array(sorted(anywhere))
-        beside = [[None, *next_to(row)] for row in rows]
-        own = np.array(
-            [[0, *(numbers[c] if c in among else np.nan for c in next_to(row))] for row in rows]
-        )
-        x = self.figures.block(inputs)
-        sums = x @ self.figures.block(rows).T
-        is_rounded = np.array([not self.fine.isdisjoint(run) for run in rows])
-        units = (1 + x.shape[1] + np.outer(1 + np.abs(x).sum(axis=1), is_rounded)) / 2
-        bare, whole = Sums(sums, units), Sums(sums[..., None] + own, units[..., None])
-        for result in results:
-            fits = [(i, r, beside[r][n]) for _, i, r, n in whole.fitting(result, np.zeros(1))]
-            far = bare.fitting(result, added)
-            fits += [(i, r, bias) for n, i, r in far for bias in anywhere[added[n]][:3]]
-            for i, r, bias in dict.fromkeys(fits):
-                # A small or a short sum is the likelier to fit by chance.
-                total = round(float(sums[i, r]), ALL_DECIMALS)
-                chance = max(result.slack + 2 * result.unit, 10.0 ** -decimals(total))
-                evidence = result.evidence + math.log(
-                    1 + min(abs(total), abs(result.value), 1) / chance
-                )
-                if evidence < _WEAKEST_NEURON and bias not in beside[r]:
-                    continue
-                neuron = Neuron(result, rows[r], bias, bias in beside[r], evidence)
-                cells = [*inputs[i], *neuron.cells, bias]
-                if len(set(cells)) == len(cells):
-                    yield inputs[i], neuron
-
-    def _evidence(self, signals: Run, layer: tuple[Neuron, ...]) -> float:
-        """Add up the neurons' evidence, less what is unusual in the way that they lie."""
-        first, last, values = layer[0], layer[-1], [self.figures.numbers[cell] for cell in signals]
-        if values == [1] and not first.bias:  # which any copy of a figure would fit
-            return -np.inf
-        cost: float = (
-            gaps_in(signals) + gaps_in(first.weights) + 3 * (len(values) == 1) + 2 * values.count(0)
-        )
-        cost += 2 * (first.result.activation == "identity" and len(layer) > 1)
-        if first.bias:
-            cost += 1 if first.is_beside else math.log(_MAX_GIVEN)
-            cost += not self.figures.numbers[first.bias]
-        if len(layer) > 1:
-            pairs = [(first.weights[0], last.weights[0]), (first.result.output, last.result.output)]
-            if first.bias and last.bias and not first.is_beside:
-                pairs.append((first.bias, last.bias))
-            cost += sum(math.log(1 + 2 * distance(*pair) / (len(layer) - 1)) for pair in pairs)
-        given = {cell for n in layer for cell in (*n.weights, n.bias)}
-        return sum(n.evidence for n in layer) - cost - 0.3 * len(given & self.fine)
-
-
-def _likeliest(passes: list[ForwardPass], count: int) -> list[ForwardPass]:
-    """Keep the best layers, but no part of a better one, and few accounts of the same outputs."""
-    kept: list[ForwardPass] = []
-    accounts: Counter[Run] = Counter()
-    for each in sorted(passes, key=lambda each: -each.evidence):
-        (layer,) = each.layers
-        outputs = tuple(neuron.result.output for neuron in layer)
-        is_part = any(each.inputs == k.inputs and {*layer} < {*k.layers[0]} for k in kept)
-        if not is_part and accounts[outputs] < _MAX_ACCOUNTS:
-            accounts[outputs] += 1
-            kept.append(each)
+        if not is_part and accounts[account] < _MAX_ACCOUNTS:
+            accounts[account] += 1
+            kept.append((evidence, layer))
         if len(kept) == count:
             break
     return kept

@@ -1,20 +1,18 @@
 """A typed forward pass may be repeated further on, for more cases or for more updates."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, islice, pairwise, product, takewhile
+from itertools import count, islice, product, takewhile
 from typing import NamedTuple
 
-import numpy as np
-
-from xlnn.arrays import Floats
-from xlnn.auditing.discovery.typed.figures import STILL, Figures, Grid, Shift, cells_of
-from xlnn.auditing.discovery.typed.update import TypedUpdate
+from xlnn.auditing.discovery.typed.figures import BLANK, STILL, Grid, Shift, cells_of, times
+from xlnn.auditing.discovery.typed.update import FORWARD, TypedUpdate
 from xlnn.auditing.rules import BY_ROW, INPUTS, TARGETS, Quantity
+from xlnn.equations.intervals import IntervalArray
 
 _REACH = 200  # rows or columns from one update to the next
 _MAX_SHIFTS = 20
-_MIN_MOMENTUM = 10  # units of the last decimal
+_SIDEWAYS = ((0, 1, 0), (0, 0, 1))
 
 
 class Repeat(NamedTuple):
@@ -27,25 +25,25 @@ class Repeat(NamedTuple):
 
     def times(self, n: int) -> "Repeat":
         """Return the way to the copy that is n further on."""
-        worked, inputs, biases = (_times(s, n) for s in (self.worked, self.inputs, self.biases))
-        return Repeat(worked, inputs, self.weights and _times(self.weights, n), biases)
+        worked, inputs, biases = (times(s, n) for s in (self.worked, self.inputs, self.biases))
+        return Repeat(worked, inputs, self.weights and times(self.weights, n), biases)
 
 
-def with_more_cases(update: TypedUpdate) -> tuple[TypedUpdate, Shift]:
+def with_more_cases(update: TypedUpdate, shifts: list[Shift]) -> tuple[TypedUpdate, Shift]:
     """Add the other cases that go through the same weights, and say how far apart they are."""
     repeats = (
         Repeat(shift, inputs, weights, weights)
-        for shift in _shifts(update)
-        for inputs, weights in product(dict.fromkeys((shift, (0, 1, 0), (0, 0, 1))), (shift, STILL))
+        for shift in shifts
+        for inputs, weights in product(dict.fromkeys((shift, *_SIDEWAYS)), (shift, STILL))
     )
     for repeat in repeats:
-        nearest = (case for n in (1, -1) if (case := _case(update, repeat.times(n))))
-        if any(not case.forward_slips() and _differ(update, case, [INPUTS]) for case in nearest):
-            back, on = (
-                takewhile(bool, (_case(update, repeat.times(n)) for n in count(way, way)))
-                for way in (-1, 1)
-            )
-            cases = [case for case in (*reversed(list(back)), update, *on) if case]
+        back, on = (
+            list(takewhile(bool, (_case(update, repeat.times(n)) for n in count(way, way))))
+            for way in (-1, 1)
+        )
+        cases = [case for case in (*reversed(back), update, *on) if case]
+        others = [case for case in cases if _differ(update, case, [INPUTS])]
+        if 2 * sum(bool(case.forward_slips()) for case in others) < len(others):
             cells = {
                 q: [[case.cells[q][h][0] for case in cases] for h in range(len(grid))]
                 for q, grid in update.cells.items()
@@ -55,11 +53,12 @@ def with_more_cases(update: TypedUpdate) -> tuple[TypedUpdate, Shift]:
     return update, STILL
 
 
-def find_next_update(update: TypedUpdate) -> Repeat | None:
+def find_next_update(update: TypedUpdate, shifts: list[Shift]) -> Repeat | None:
     """Return the way to the nearest copy of the forward pass that has other weights."""
-    for shift in _shifts(update):
+    for shift in shifts:
         weights = (shift, shift), (shift, STILL), (None, STILL)
-        repeats = [Repeat(shift, x, *w) for x, w in product((shift, STILL), weights)]
+        inputs = dict.fromkeys((shift, STILL, *_SIDEWAYS[: 2 * (update.cases == 1)]))
+        repeats = [Repeat(shift, x, *w) for x, w in product(inputs, weights)]
         found = [
             (copy.forward_slips(), n)
             for n, each in enumerate(repeats)
@@ -71,56 +70,34 @@ def find_next_update(update: TypedUpdate) -> Repeat | None:
     return None
 
 
-def all_updates(update: TypedUpdate, repeat: Repeat) -> list[TypedUpdate]:
-    """List the updates before and after this one, as far as the forward pass is repeated."""
-    back = list(_copies(update, repeat.times(-1))) if repeat.weights else []
-    return [each.carrying() for each in (*reversed(back), update, *_copies(update, repeat))]
+def first_update(update: TypedUpdate, repeat: Repeat) -> TypedUpdate:
+    """Go back as far as the forward pass is repeated."""
+    return [update, *copies(update, repeat.times(-1))][-1] if repeat.weights else update
 
 
-def with_momentum(updates: list[TypedUpdate]) -> list[TypedUpdate]:
-    """Add a share of each change to the next, if most of the later weights bear that out."""
-    if len(updates) < 2 or not all(each.scale for each in updates):
-        return updates
-    block, layers = updates[0].figures.block, range(1, updates[0].depth + 1)
-    grids = [each.grids("Before") for each in updates[:3]] + [updates[1].grids("After")]
-    if len(grids[2]) < len(layers):
-        return updates
-
-    def weights(blocks: Iterable[Floats]) -> Floats:  # without the biases, which may be frozen
-        pairs = zip(blocks, updates[0].layers, strict=True)
-        return np.concatenate([each[:, : layer.inputs].ravel() for each, layer in pairs])
-
-    first, second, third = (weights(map(block, each)) for each in grids[:3])
-    without = weights(updates[1].right(Quantity("After", k))[0] for k in layers)
-    last, extra, unit = second - first, third - without, updates[0].unit
-    share = round(float(last @ extra / (last @ last)), 2)
-    is_telling = np.abs(share * last) > _MIN_MOMENTUM * unit
-    if not 0 < share < 1 or is_telling.sum() < 3 or np.abs(extra - share * last).max() > 3 * unit:
-        return updates
-    later = []
-    for before, update in pairwise(updates):
-        pairs = zip(layers, before.grids("Before"), update.grids("Before"), strict=True)
-        added = {k: share * (block(new) - block(old)) for k, old, new in pairs}
-        later.append(replace(update, momentum=added))
-    return [updates[0], *later]
+def copies(update: TypedUpdate, repeat: Repeat) -> Iterator[TypedUpdate]:
+    """Yield the updates after this one, as far as the forward pass is repeated."""
+    allowed = _slips_allowed(update)
+    while (copy := copy_of(update, repeat)) and copy.forward_slips() <= allowed:
+        if TARGETS in update.cells:
+            copy = _with_settings(update, following(update, copy), repeat).carrying()
+        yield (update := copy)
 
 
-def _case(update: TypedUpdate, repeat: Repeat) -> TypedUpdate | None:
-    """Return a copy of one case, unless it does not fit or is as likely the next update."""
-    copy = copy_of(update, repeat)
-    if not copy or _has_new_weights(update, copy) or (slips := copy.forward_slips()) > 1:
-        return None
-    for biases in (repeat.worked, STILL):
-        rival = copy_of(update, repeat._replace(weights=repeat.worked, biases=biases))
-        if rival and _has_new_weights(update, rival) and rival.forward_slips() <= slips:
-            return None
-    return copy if slips <= _slips_allowed(update) else None
+def following(last: TypedUpdate, update: TypedUpdate) -> TypedUpdate:
+    """Give an update the changes of the one before, as worked out or as they were made."""
+    changes = {}
+    for k in range(1, last.depth + 1) if last.momentum else ():
+        made = update.block(Quantity("Before", k)) - last.block(Quantity("Before", k))
+        changes[k] = IntervalArray.between(made - last.unit, made + last.unit)
+        if last.grids("After", "Change") and last.misfits:
+            changes[k] = changes[k].hull(last.own.value(Quantity("Change", k)))
+    return replace(update, last_changes=changes)
 
 
-def _shifts(update: TypedUpdate) -> list[Shift]:
+def shifts_of(update: TypedUpdate) -> list[Shift]:
     """List the shifts that put the nets and the outputs on other figures, the nearest first."""
-    figures = update.figures
-    cells = cells_of(update.grids("Net") + update.grids("Output"))
+    figures, cells = update.figures, cells_of(update.grids(*FORWARD))
     sheet, row, column = min(cells)[:3]
     shifts = [(1, 0, 0)]
     for n in range(1, _REACH):
@@ -132,23 +109,29 @@ def _shifts(update: TypedUpdate) -> list[Shift]:
         moved = (figures.moved(cell, shift) for cell in cells)
         if not all(cell in figures.numbers and cell not in cells for cell in moved):
             return False
-        blocks = {q: _moved(figures, grid, shift) for q, grid in update.worked.items()}
+        blocks = {q: figures.moved_grid(grid, shift) for q, grid in update.worked.items()}
         return update.having(blocks).activation_slips() <= 1
 
-    return list(islice((s for s in shifts if lands(s) or lands(_times(s, -1))), _MAX_SHIFTS))
+    return list(islice((s for s in shifts if lands(s) or lands(times(s, -1))), _MAX_SHIFTS))
 
 
-def _times(shift: Shift, n: int) -> Shift:
-    return n * shift[0], n * shift[1], n * shift[2]
-
-
-def _moved(figures: Figures, grid: Grid, shift: Shift) -> Grid:
-    return [[figures.moved(cell, shift) for cell in row] for row in grid]
+def _case(update: TypedUpdate, repeat: Repeat) -> TypedUpdate | None:
+    """Return a copy of one case, unless it does not fit or is as likely the next update."""
+    copy = copy_of(update, repeat)
+    if not copy or _has_new_weights(update, copy):
+        return None
+    if (slips := copy.forward_slips()) > min(_slips_allowed(update), 1):
+        return None
+    for biases in (repeat.worked, STILL):
+        rival = copy_of(update, repeat._replace(weights=repeat.worked, biases=biases))
+        if rival and _has_new_weights(update, rival) and rival.forward_slips() <= slips:
+            return None
+    return copy
 
 
 def _slips_allowed(update: TypedUpdate) -> int:
     """A copy is still one where fewer than half of its nets and outputs are wrong."""
-    return (len(cells_of(update.grids("Net") + update.grids("Output"))) - 1) // 2
+    return (len(cells_of(update.grids(*FORWARD))) - 1) // 2
 
 
 def _has_new_weights(update: TypedUpdate, copy: TypedUpdate) -> bool:
@@ -156,14 +139,7 @@ def _has_new_weights(update: TypedUpdate, copy: TypedUpdate) -> bool:
 
 
 def _differ(one: TypedUpdate, other: TypedUpdate, quantities: list[Quantity]) -> bool:
-    block = one.figures.block
-    return any((block(one.cells[q]) != block(other.cells[q])).any() for q in quantities)
-
-
-def _copies(update: TypedUpdate, repeat: Repeat) -> Iterator[TypedUpdate]:
-    allowed = _slips_allowed(update)
-    while (copy := copy_of(update, repeat)) and copy.forward_slips() <= allowed:
-        yield (update := _with_settings(update, copy, repeat.worked))
+    return any((one.block(q) != other.block(q)).any() for q in quantities)
 
 
 def copy_of(update: TypedUpdate, repeat: Repeat) -> TypedUpdate | None:
@@ -171,35 +147,56 @@ def copy_of(update: TypedUpdate, repeat: Repeat) -> TypedUpdate | None:
     figures, cells = update.figures, {}
     for q, grid in update.cells.items():
         shift = repeat.inputs if q == INPUTS else STILL if q == TARGETS else repeat.worked
-        cells[q] = _moved(figures, grid, shift)
-        if q.kind == "Output" and not figures.holds(cells[q]):
-            return None
-    for k, layer in enumerate(update.layers, 1):
-        old = update.cells[Quantity("Before", k)]
-        if repeat.weights:
+        if q.kind != "Before":
+            cells[q] = figures.moved_grid(grid, shift)
+        elif repeat.weights:
+            layer = update.layers[q.k - 1]
             shifts = [repeat.weights] * layer.inputs + [repeat.biases] * layer.has_bias
-            rows = [list(map(figures.moved, row, shifts)) for row in old]
-        elif new := update.cells.get(Quantity("After", k)):
-            rows = [row + kept[len(row) :] for row, kept in zip(new, old, strict=True)]
+            cells[q] = [list(map(figures.moved, row, shifts)) for row in grid]
+        elif new := update.cells.get(Quantity("After", q.k)):
+            pairs = (zip(*rows, strict=True) for rows in zip(new, grid, strict=True))
+            cells[q] = [[old if cell == BLANK else cell for cell, old in row] for row in pairs]
         else:
             return None
-        cells[Quantity("Before", k)] = rows
-    missing = {q for q, grid in cells.items() if not figures.holds(grid)}
-    if any(q.kind in ("Before", "Net", "Output") for q in missing):
-        return None
-    return replace(update, cells={q: grid for q, grid in cells.items() if q not in missing})
+        if not figures.holds(cells[q]):
+            if q.kind in ("Before", *FORWARD):
+                return None
+            del cells[q]
+    return replace(update, cells=cells, carried=frozenset())
 
 
-def _with_settings(last: TypedUpdate, copy: TypedUpdate, shift: Shift) -> TypedUpdate:
+def _with_settings(last: TypedUpdate, copy: TypedUpdate, repeat: Repeat) -> TypedUpdate:
     """The targets and the rate may each move along with the working, or stay where they are."""
-    figures, options = last.figures, [copy]
-    if TARGETS not in last.cells:
-        return copy
-    targets = _moved(figures, last.cells[TARGETS], shift)
-    if figures.holds(targets):
-        options.insert(0, copy.having({TARGETS: targets}))
+    figures, shift = last.figures, repeat.worked
+    moved = (figures.moved_grid(last.cells[TARGETS], s) for s in target_shifts(repeat))
+    options = [copy.having({TARGETS: targets}) for targets in moved if figures.holds(targets)]
     if last.rate_cell and figures.numbers.get(cell := figures.moved(last.rate_cell, shift)):
         scale = last.scale * figures.numbers[cell] / figures.numbers[last.rate_cell]
-        options = [replace(each, scale=scale, rate_cell=cell) for each in options] + options
-    right = next((each for each in options if not each.misfits), None)
-    return right or min(options, key=lambda each: len(each.misfits))
+        options += [replace(each, scale=scale, rate_cell=cell) for each in options]
+    blocks = {}
+    if (
+        len(options) > 1
+        and last.scale
+        and not copy.grids("After")
+        and (later := copy_of(copy, repeat))
+    ):
+        blocks = {Quantity("After", k): g for k, g in enumerate(later.grids("Before"), 1)}
+        blocks = {q: without_biases(copy, q, grid) for q, grid in blocks.items()}
+    judged = {each: each.having(blocks) if blocks else each for each in options}
+    right = next((each for each in options if not judged[each].misfits), None)
+    return right or min(options, key=lambda each: len(judged[each].carrying().misfits))
+
+
+def without_biases(update: TypedUpdate, quantity: Quantity, grid: Grid) -> Grid:
+    """Return a block that is shaped like a layer's weights, with any biases left blank."""
+    layer = update.layers[quantity.k - 1]
+    return [row[: layer.inputs] + [BLANK] * layer.has_bias for row in grid]
+
+
+def target_shifts(repeat: Repeat) -> list[Shift]:
+    """List the ways in which the targets may move from one update to the next."""
+    return list(
+        dict.fromkeys(
+            (repeat.inputs if any(repeat.inputs) else repeat.worked, repeat.worked, STILL)
+        )
+    )

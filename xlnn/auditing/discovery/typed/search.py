@@ -1,209 +1,220 @@
 """Each sheet of typed figures is searched here for the network that accounts for the most."""
 
-from heapq import nsmallest
-from itertools import groupby, islice, product
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from operator import attrgetter
 
 import numpy as np
 
 from xlnn.auditing.discovery.formulas import Formulas
-from xlnn.auditing.discovery.search import CheckedNetwork
-from xlnn.auditing.discovery.typed.backward import read_backward, support, with_blocks
-from xlnn.auditing.discovery.typed.figures import MIN_DECIMALS, Figures, Shift, cells_of
+from xlnn.auditing.discovery.reading import CheckedNetwork
+from xlnn.auditing.discovery.typed.figures import Figures, cells_of, figures_in
 from xlnn.auditing.discovery.typed.forward import ForwardPass, ForwardSearch
-from xlnn.auditing.discovery.typed.guesses import completions, with_zeros
-from xlnn.auditing.discovery.typed.repeats import (
-    all_updates,
-    copy_of,
-    find_next_update,
-    with_momentum,
-    with_more_cases,
-)
+from xlnn.auditing.discovery.typed.readings import MAX_FIGURES, Reading, Repeated, first_figures
+from xlnn.auditing.discovery.typed.results import Results
+from xlnn.auditing.discovery.typed.slips import with_wrong_net
 from xlnn.auditing.discovery.typed.update import TypedUpdate
-from xlnn.auditing.discovery.typed.verdict import check, strange_figures
+from xlnn.auditing.discovery.typed.verdict import check
+from xlnn.auditing.discovery.typed.window import Window
 from xlnn.auditing.rules import Quantity
 from xlnn.book.area import Area
 from xlnn.project.cells import Cells
 from xlnn.project.names import FORMAT
 
-_MAX_FIGURES, _MAX_BACKWARD = 200, 600  # among which the forward pass is sought, and the rest
-_MAX_PASSES, _MAX_PARTS = 4, 4  # that are followed through, and that are completed by a guess
-_CERTAIN, _LIKELY, _WEAKEST, _EACH_COPY = 10, 6, -4, 4  # evidence
-_MIN_SUPPORT = 4  # further figures that fit
+_SEARCHED = 160  # figures by rows, and by columns, among which the forward pass is sought
+_FIRST_ROWS = 1000  # that tell whether a sheet is worth searching
+_BATCHES = (slice(2), slice(2, 8), slice(8, None))  # of first layers
+_MAX_DEEP, _MAX_FLAT, _MAX_PASSES = 4, 2, 24  # that are followed through in a batch, and in all
+_CERTAIN, _LIKELY, _WEAKEST, _EACH_COPY, _EACH_LAYER, _RIVAL = 14, 8, -1, 4, 3, 6  # evidence
+_MAX_SOUGHT = 2  # readings that are searched for a mistake
+_HALF, _MOST = 0.45, 0.8  # of the figures, which a certain pass must account for, and any other
+_MAX_SPARE, _FEW = 8, 40  # different short figures: that such a pass leaves, and on its sheet
+_PLAUSIBLE = 3  # evidence of a first layer among many figures
 _MAX_DOUBTS = 4
 
-_Found = tuple[ForwardPass, ForwardSearch]
+_Unclear = list[tuple[str, Area]]
 
 
 @np.errstate(all="ignore")
 def typed_networks(
-    cells: Cells, formulas: Formulas
-) -> tuple[list[CheckedNetwork], list[tuple[str, Area]]]:
-    """Return the network on each sheet that has one in figures, and the neurons that make none."""
-    sheets = [sheet for sheet in formulas.sheets if _is_worth_searching(formulas, sheet)]
-    if not sheets or FORMAT in cells.names:  # training replaces the weights behind the figures
-        return [], []
-    figures = Figures(formulas.numbers, formulas.sheets)
+    cells: Cells,
+    formulas: Formulas,
+    found: Sequence[CheckedNetwork] = (),
+    unclear: Sequence[tuple[str, Area]] = (),
+) -> tuple[list[CheckedNetwork], _Unclear]:
+    """Add to what the formulas gave the networks that are typed, in whole or in part."""
+    found, unclear = list(found), list(unclear)
+    is_settled = any(n.findings or (n.updates[0].learns and not n.doubt) for n in found)
+    if is_settled or FORMAT in cells.names:  # training replaces the weights behind the figures
+        return found, unclear
+    is_begun = {cell.sheet for network in found for cell in network.checked}
+    is_begun |= {cell.sheet for _, cell in unclear}
+    book, numbers = cells.book, dict[Area, float]()
+    sheets = [sheet for sheet in formulas.sheets if sheet not in formulas.skipped]
+    worth = [s for s in sheets if _is_worth_searching(cells, formulas, s, s in is_begun)]
+    for sheet in sheets if worth else ():
+        is_read = sheet in is_begun and sheet in worth
+        numbers.update(figures_in(book.extent(sheet), book.read if is_read else book.stored))
+    typed, neurons = _search(cells, Figures(numbers, formulas.sheets), worth)
+    if not found:
+        sure = {cell.sheet for network in typed if not network.doubt for cell in network.checked}
+        return typed, [each for each in unclear if each[1].sheet not in sure] + neurons
+    return _merged(formulas, found, typed), unclear
+
+
+def _merged(
+    formulas: Formulas, found: list[CheckedNetwork], typed: list[CheckedNetwork]
+) -> list[CheckedNetwork]:
+    """A typed reading stands in place of the formulas' if it goes on to check typed cells."""
+    for network in typed:
+        if any(cell not in formulas.written for cell in network.checked):
+            others = [each for each in found if network.checked.isdisjoint(each.checked)]
+            found = [*others, network]
+    return found
+
+
+def _is_worth_searching(cells: Cells, formulas: Formulas, sheet: str, is_begun: bool) -> bool:
+    """Tell whether a sheet begins with long figures that are typed, and are not a table."""
+    extent = cells.book.extent(sheet)
+    head = figures_in(extent._replace(bottom=min(extent.bottom, _FIRST_ROWS)), cells.book.stored)
+    figures = Figures(dict(islice(head, MAX_FIGURES)), [sheet])
+    long = figures.long(figures.numbers)
+    written = (formulas.written[cell] for cell in long if cell in formulas.written)
+    worked = sum(any(isinstance(x, Area) for x in formula.operands) for formula in written)
+    return worked * (1 if is_begun else 2) < len(long) and not figures.is_table([*figures.numbers])
+
+
+def _search(
+    cells: Cells, figures: Figures, sheets: list[str]
+) -> tuple[list[CheckedNetwork], _Unclear]:
+    """Return the network on each sheet that has one, and the neurons that make none."""
     networks: dict[str, CheckedNetwork] = {}
     doubts, unclear = 0, []
-    by_sheet = {sheet: list(own) for sheet, own in groupby(figures.numbers, attrgetter("sheet"))}
     for sheet in sheets:
         # The first case may show too little, as when its inputs are 0, so a doubt is tried again.
         if sheet in networks and not (networks[sheet].doubt and doubts < _MAX_DOUBTS):
             continue
-        search = _SheetSearch(figures, by_sheet[sheet])
-        if updates := search.best_reading() or search.fragment:
-            covered = dict.fromkeys(each.grids("Output")[0][0][0].sheet for each in updates)
-            around = [cell for each in covered for cell in by_sheet[each]]
-            network = check(cells, updates, figures.long(around))
-            if updates is search.fragment:
-                network.doubt = "unplaced"
+        search = _SheetSearch(figures, sheet)
+        if reading := search.best_reading() or search.fragment:
+            covered = dict.fromkeys(each.start.sheet for each in reading.updates)
+            around = [cell for each in covered for cell in figures.on_sheet[each]]
+            is_doubtful = reading is search.fragment or reading.accounted < _HALF
+            network = check(cells, reading.updates, figures.long(around), is_doubtful)
             doubts += bool(network.doubt)
             for each in covered:
-                if each not in networks or (networks[each].doubt and not network.doubt):
+                if each not in networks or (len(covered) > 1 and not network.doubt):
                     networks[each] = network
-        elif output := search.lone_output():
+        elif output := search.results.lone_output():
             unclear.append(("unclear_layer", output))
     found = list({id(network): network for network in networks.values()}.values())
     return found, [(why, cell) for why, cell in unclear if cell.sheet not in networks]
 
 
-def _is_worth_searching(formulas: Formulas, sheet: str) -> bool:
-    """Tell whether a sheet begins with long figures that are mostly typed, and are not a table."""
-    figures = Figures(dict(islice(formulas.numbers_on(sheet), _MAX_BACKWARD)), [sheet])
-    long = figures.long(figures.numbers)
-    written = (formulas.written[cell] for cell in long if cell in formulas.written)
-    worked = sum(any(isinstance(x, Area) for x in formula.operands) for formula in written)
-    return 2 * worked < len(long) and not figures.is_table(list(figures.numbers))
-
-
 class _SheetSearch:
-    """This searches a sheet's first figures, by rows and by columns."""
+    """This follows the likeliest forward passes through, until one leaves nothing over."""
 
-    def __init__(self, figures: Figures, cells: list[Area]) -> None:
-        self.figures, by_rows = figures, cells[:_MAX_BACKWARD]
-        by_columns = nsmallest(_MAX_BACKWARD, cells, key=attrgetter("left", "top"))
-        windows = [by_rows] if by_rows == by_columns else [by_rows, by_columns]
-        self.windows = {ForwardSearch(figures, each[:_MAX_FIGURES]): each for each in windows}
-        self.fragment: list[TypedUpdate] = []  # plainly a network, but too little of it to judge
-        self._readings: list[list[TypedUpdate]] = []
-        self._parts: list[_Found] = []
+    def __init__(self, figures: Figures, sheet: str) -> None:
+        self._figures, self._seen = figures, first_figures(figures.on_sheet[sheet], _SEARCHED)
+        self._short = {figures.numbers[cell] for cell in self._seen if not figures.long([cell])}
+        self.results = Results(Window(figures, self._seen))
+        self.fragment: Reading | None = None  # plainly a network, but too little of it to judge
+        self._best: Reading | None = None
+        self._evidence, self._sought = 0.0, 0
         self._tried: set[object] = set()
-        self._is_settled = False
 
-    def best_reading(self) -> list[TypedUpdate]:
-        """Stop at a reading that leaves nothing over, or else take the one that fits the most."""
-        for any_weights, with_nets in product((False, True), (True, False)):
-            found = [(p, s) for s in self.windows for p in s.passes(with_nets, any_weights)]
-            found = [(with_zeros(each, self.figures.numbers), search) for each, search in found]
-            self._parts += [pair for pair in found if len(pair[0].inputs) > 1]
-            if whole := self._try(found, is_guess=False):
-                return whole
-            if self._is_settled:
+    def best_reading(self) -> Reading | None:
+        """Return the reading that accounts for the most, if it is more than chance would."""
+        for passes in self._batches():
+            for found in passes:
+                self._follow(found)
+                if self._best and self._best.is_clean:
+                    return self._best
+            if self._best and self._sought < 2 * _MAX_SOUGHT:
+                self._sought += self._best.seek_mistake()
+            if len(self._tried) > _MAX_PASSES:
                 break
-        parts = sorted(self._parts, key=lambda pair: -pair[0].evidence)
-        parts = [*{each[1:]: (each, s) for each, s in parts if each.evidence > _WEAKEST}.values()]
-        # A later layer outshines a first that is incomplete, whose inputs were not worked out.
-        firsts = [pair for pair in parts[_MAX_PARTS:] if not self.figures.long(pair[0].inputs)]
-        likeliest = parts[:_MAX_PARTS] + firsts[:_MAX_PARTS]
-        guesses = [(each, s) for part, s in likeliest for each in completions(s, part)]
-        guesses = [pair for pair in guesses if pair[0].evidence >= _LIKELY]
-        return self._try(guesses, is_guess=True) or max(self._readings, key=_support, default=[])
+        return self._best
 
-    def lone_output(self) -> Area | None:
-        """Return a cell that is plainly a neuron's output, whatever its weights are."""
-        return next(filter(None, (search.lone_output() for search in self.windows)), None)
+    def _is_settled(self) -> bool:
+        """Tell whether the best reading so far has more than one layer, and most of the figures."""
+        if not (best := self._best) or best.start.depth == 1:
+            return False
+        return 3 * len(best.strange) < len(self._figures.long(self._seen)) - len(best.left)
 
-    def _try(self, passes: list[_Found], is_guess: bool) -> list[TypedUpdate]:
-        """Follow the likeliest passes through, and return a reading that leaves nothing over."""
-        passes = [(each, search) for each, search in passes if each.is_network]
-        new = {each[1:]: (each, s) for each, s in passes[::-1] if each[1:] not in self._tried}
-        ranked = sorted(new.values(), key=lambda pair: -pair[0].evidence)
+    def _batches(self) -> Iterator[list[ForwardPass]]:
+        for any_weights in (False, True):
+            search = ForwardSearch(self.results, any_weights)
+            is_small = len(self._short) <= _FEW and not any_weights
+            firsts = [each for each in search.first_layers() if is_small or each.fit > _PLAUSIBLE]
+            for n, batch in enumerate(_BATCHES):
+                yield self._likeliest(search, firsts[batch])
+                if firsts and not n and not self._is_settled():
+                    # A later layer outshines a first one that shows little.
+                    earlier = search.first_layers(firsts[0].layers[0].inputs)
+                    yield self._likeliest(search, earlier[: 2 * batch.stop])
+                if not (n or any_weights or self._is_settled()):
+                    yield self._likeliest(
+                        search, search.first_layers(at_zero=True)[: 2 * batch.stop]
+                    )
+            if self._is_settled():
+                return
+
+    def _likeliest(self, search: ForwardSearch, firsts: list[ForwardPass]) -> list[ForwardPass]:
+        """List the passes to follow: after a settled reading, its rivals for the same outputs."""
+        weakest, best = float(_WEAKEST), self._best if self._is_settled() else None
+        if best:
+            outputs = cells_of([best.start.cells[Quantity("Output", 1)]])
+            firsts = [each for each in firsts if outputs <= {*each.layers[0].outputs}]
+            weakest = self._evidence - _RIVAL * (1 + bool(best.strange))
+        passes = (
+            whole for first in firsts if first.evidence > 0 for whole in search.onwards(first)
+        )
+        new = [
+            p
+            for p in passes
+            if p.is_network and p.evidence > weakest and p.layers not in self._tried
+        ]
+        new.sort(key=lambda each: _EACH_LAYER * len(each.layers) - each.evidence)
         # One neuron on many cases looks like a wide layer on one, so deep passes go first.
-        deep = [pair for pair in ranked if len(pair[0].layers) > 1]
-        flat = [pair for pair in ranked if len(pair[0].layers) == 1]
-        for found, search in deep[:_MAX_PASSES] + flat[: _MAX_PASSES // 2]:
-            self._tried.add(found[1:])
-            if self._is_settled and len(found.layers) == 1:
-                break
-            first = TypedUpdate.of(self.figures, found)
-            first = first.carrying() if is_guess else first
-            if len(first.misfits) <= is_guess and (whole := self._read(found, first, search)):
-                return whole
-        return []
+        deep = [each for each in new if len(each.layers) > 1]
+        flat = [each for each in new if len(each.layers) == 1 and not best]
+        return deep[:_MAX_DEEP] + flat[: _MAX_FLAT if not deep else 1]
 
-    def _read(
-        self, found: ForwardPass, first: TypedUpdate, search: ForwardSearch
-    ) -> list[TypedUpdate]:
-        window = self.windows[search]
-        updates = _followed_through(first, window)
-        if len(updates) > 1 or updates[0].cases > 1:
-            twins = (_followed_through(twin, window) for twin in first.twins())
-            updates = max([updates, *twins], key=_support)
-        placed = cells_of(grid for each in updates for grid in each.cells.values())
-        worked = cells_of(grid for each in updates for grid in each.worked.values())
-        others = [cell for cell in search.long if cell not in placed]
-        accounted = len(worked.intersection(search.long))
-        if first.misfits and not _is_borne_out(first, updates):
-            return []
-        copies = (len(updates) * updates[0].cases - 1) * (len(found.layers) > 1)
-        # Any product of matrices looks like linear layers, so those have to account for more.
-        is_certain = found.evidence + _EACH_COPY * copies >= _CERTAIN
-        is_certain &= not first.is_linear or bool(updates[0].scale)
-        if not is_certain and accounted < max(len(others), 3):
-            if found.evidence >= _LIKELY and not (first.is_linear or first.misfits):
-                self.fragment = max(self.fragment, updates, key=_support)
-            return []
-        strange = strange_figures(updates, others)
-        if not strange and sum(len(each.misfits) for each in updates) <= len(first.misfits):
-            return updates
-        self._readings.append(updates)
-        self._is_settled |= len(found.layers) > 1 and 2 * len(strange) < accounted
-        return []
+    def _follow(self, found: ForwardPass) -> None:
+        """Keep a pass's reading if it is the best so far. One that is not certain must do more."""
+        self._tried.add(found.layers)
+        start = TypedUpdate.of(self._figures, found)
+        is_outdone = self._is_settled() and found.evidence < self._evidence - 2 * _RIVAL
+        if len(start.carrying().misfits) > 1 or is_outdone:
+            return
+        forward = Repeated.of(start)
+        fit = found.fit + _EACH_COPY * forward.copies * (start.depth > 1)
+        used = set(self._figures.values(found.given))
+        if fit < _CERTAIN and len(self._short - used) > max(len(used), _MAX_SPARE):
+            return
+        reading = max(self._readings(forward), key=attrgetter("merit"))
+        if not reading.is_borne_out:
+            return
+        if self._sought < _MAX_SOUGHT and start.depth > 1 and fit > 0:
+            self._sought += reading.seek_mistake()
+        # Any product of matrices looks like linear layers, unless they learn.
+        is_blind = start.is_linear and not reading.updates[0].scale
+        is_plain = sum(len(each.misfits) for each in reading.updates) <= (not is_blind)
+        if (fit >= _CERTAIN and not is_blind) or (is_plain and reading.accounted >= _MOST):
+            lead = min((self._evidence - found.evidence) / _EACH_COPY, 3)
+            if not self._best or reading.merit > self._best.merit + lead:
+                self._best, self._evidence = reading, found.evidence
+        elif fit >= _LIKELY and not (start.is_linear or start.misfits):
+            self.fragment = max(filter(None, (self.fragment, reading)), key=attrgetter("merit"))
 
-
-def _is_borne_out(first: TypedUpdate, updates: list[TypedUpdate]) -> bool:
-    """A wrong neuron is one if it feeds figures that fit, or has a net and a right neighbour."""
-    (quantity,) = first.misfits.values()
-    has_neighbour = first.layers[quantity.k - 1].neurons > 1
-    return (
-        quantity.k < first.depth
-        or (has_neighbour and Quantity("Net", quantity.k) in first.cells)
-        or _support(updates) >= support(first) + _MIN_SUPPORT
-    )
-
-
-def _support(updates: list[TypedUpdate]) -> float:
-    return sum(map(support, updates))
-
-
-def _followed_through(first: TypedUpdate, window: list[Area]) -> list[TypedUpdate]:
-    """Add a forward pass's other cases, its backward pass, and the other updates."""
-    update, next_case = with_more_cases(first)
-    batch, figures = update.carrying(), first.figures
-    if not (repeat := find_next_update(batch)):
-        update = read_backward(batch, window, next_case)
-        if not (update.grids("After") and (repeat := find_next_update(update))):
-            return [update]
-    # The next update's weights are this one's new weights, if it shows no others.
-    following = copy_of(update, repeat)
-    taken = cells_of(following.grids("Net") + following.grids("Output")) if following else set()
-    free = [cell for cell in window if cell not in taken and _is_near(cell, batch, repeat.worked)]
-    free += sorted(cells_of(following.grids("Before"))) if following else []
-    update = read_backward(batch, list(dict.fromkeys(free)), next_case)
-    *updates, last = with_momentum(all_updates(update, repeat))
-    if last.scale and not last.grids("After"):  # which may have a place of their own
-        taken, sheet = cells_of(last.cells.values()), last.grids("Output")[0][0][0].sheet
-        free = [c for c in figures.numbers if c.sheet == sheet and _is_near(c, last, repeat.worked)]
-        last = with_blocks(last, [c for c in free if c not in taken][-_MAX_BACKWARD:], ["After"])
-    return [*updates, last]
-
-
-def _is_near(cell: Area, update: TypedUpdate, shift: Shift) -> bool:
-    """Tell whether a cell may be this update's, and not the same figure of another."""
-    if shift[0]:
-        return True
-    down, across = cell.offset_in(update.grids("Output")[0][0][0])
-    along, period = (down, shift[1]) if shift[1] else (across, shift[2])
-    may_be_setting = update.figures.decimals(cell) < MIN_DECIMALS
-    return along < period and (may_be_setting or along > -period)
+    def _readings(self, forward: Repeated) -> Iterator[Reading]:
+        """Yield the plain reading of a pass and, if that leaves anything wrong, the others."""
+        yield (plain := Reading(forward, self._seen))
+        start, others = forward.start, list[TypedUpdate]()
+        if forward.copies and (plain.strange or any(each.misfits for each in plain.updates)):
+            others += start.twins()
+        if plain.left and plain.updates[0].carried:
+            yield Reading(forward, self._seen, is_carried=False)
+        elif plain.left and not start.misfits:
+            others += islice(with_wrong_net(start), 1)
+        yield from (Reading(Repeated.of(each), self._seen) for each in others)
