@@ -105,6 +105,22 @@ def test_figures_may_be_text(text):
     assert [finding.cell for finding in causes(book)] == [f"Sheet!{places['w7+']}"]
 
 
+@pytest.mark.parametrize("layers", [1, 2])
+def test_typed_figures_may_go_on_from_formulas(layers):
+    rounded = [{label: round(figure, 4) for label, figure in each.items()} for each in MAZUR]
+    book, at = typed_in(rounded, "one column")
+    nets = {"h1": "w1 i1 w2 i2 b1", "h2": "w3 i1 w4 i2 b1"}
+    nets |= {"o1": "w5 h1 w6 h2 b2", "o2": "w7 h1 w8 h2 b2"} if layers == 2 else {}
+    for neuron, terms in nets.items():
+        cells = [at.get(term) or at[f"out {term}"] for term in terms.split()]
+        book.active[at[f"net {neuron}"]] = "={}*{}+{}*{}+{}".format(*cells)
+        book.active[at[f"out {neuron}"]] = f"=1/(1+EXP(-{at[f'net {neuron}']}))"
+    result = xlnn.audit(book)
+    assert (result.layers, result.updates, result.findings) == ((2, 2, 2), 1, ())
+    book.active[at["w6+"]] = 0.4913
+    assert [finding.cell for finding in causes(book)] == [f"Sheet!{at['w6+']}"]
+
+
 @pytest.mark.parametrize("mistake", [None, ("missing-derivative", 1), ("updated-weights", 1)])
 def test_a_softmax_output_is_checked(mistake):
     shown = ("Net", "Output", "Delta", "After")

@@ -6,7 +6,7 @@ from xlnn.auditing.discovery.formulas import Formulas
 from xlnn.auditing.discovery.found import FoundNetwork, FoundUpdate
 from xlnn.auditing.discovery.given import Given
 from xlnn.auditing.discovery.search import CheckedNetwork, search
-from xlnn.auditing.discovery.typed import typed_networks
+from xlnn.auditing.discovery.typed import with_typed_networks
 from xlnn.auditing.findings import AuditReport
 from xlnn.book.area import Area
 from xlnn.book.protocol import Readable
@@ -54,9 +54,7 @@ def _networks(cells: Cells, words: Captions) -> tuple[list[CheckedNetwork], list
         found, unclear = search(formulas, Given.read(cells), words)
     except RecursionError:
         found, unclear = [], []
-    if not found:
-        found, neurons = typed_networks(cells, formulas)
-        unclear += neurons
+    found, unclear = with_typed_networks(cells, formulas, found, unclear)
     doubts = [words(why, cell=cell) for why, cell in dict(reversed(unclear)).items()]
     for network in (each for each in found if each.doubt):
         about, unplaced = _description(network.updates, words), sorted(network.unchecked)

@@ -42,7 +42,8 @@ def support(update: TypedUpdate) -> float:
     """Count the figures that fit, less those that do not."""
     fitting = len(update.figures.long(cells_of(update.worked.values())))
     wrong = len(update.misfits) + bool(update.mistakes)
-    return fitting - _WRONG * wrong + 0.1 * bool(update.rate_cell) + 0.2 * bool(update.scale)
+    usual = 0.5 * bool(update.rate_cell) + 0.2 * bool(update.scale) - 0.7 * update.is_doubled
+    return fitting - _WRONG * wrong + usual
 
 
 class BackwardSearch:

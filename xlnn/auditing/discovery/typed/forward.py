@@ -83,7 +83,7 @@ class ForwardSearch:
         """
         window, allowed = self.window, np.isfinite(self._given)
         # A sheet begins with what is given, and works out its layers in order.
-        early = np.log1p(window.ranks(allowed).min(axis=0)) / 2
+        early = np.sort(np.log1p(window.ranks(allowed)), axis=0).T @ [0.45, 0.1]
         results = np.log1p(window.ranks(self._is_long).min(axis=0)) + self._short
         if at_zero:  # which is the first case
             results[:, window.ranks(self._is_long).min(axis=0) > _MAX_INPUTS] = np.inf
@@ -98,6 +98,8 @@ class ForwardSearch:
             runs = window.runs(is_input, length, 2)
             costs = runs.costs + early[runs.cells[:, 0]] + each[runs.cells].sum(axis=1)
             costs -= np.isin(window.values[runs.cells], (0, 1)).all(axis=1)
+            ends = window.at(window.keys[runs.cells[:, [-1, 0]]] + np.outer(runs.steps, [1, -1]))
+            costs += 1.5 * allowed[ends].all(axis=1)  # as they are in the midst of other figures
             if length == 1:  # and any copy of a figure would fit an input of 1
                 costs += np.where(np.isin(window.values[runs.cells[:, 0]], (0, 1)), np.inf, 3)
             if not len(best := least(costs, _MAX_RUNS)):
@@ -108,6 +110,7 @@ class ForwardSearch:
             )
         alone = [pair for pair in found if len(pair[1].outputs) == 1]
         layers = _likeliest([pair for pair in found if len(pair[1].outputs) > 1], _FIRST_LAYERS)
+        layers += _likeliest([pair for pair in alone if len(pair[1].inputs) == 1], _LATER_LAYERS)
         layers = sorted(layers + _likeliest(alone, _LATER_LAYERS + 1), key=lambda pair: -pair[0])
         return [ForwardPass(evidence, (layer,)) for evidence, layer in layers]
 

@@ -94,7 +94,7 @@ class LayerSearch(NeuronSearch):
         is_packed = is_inline & ((along == length) | (along == length + abs(wide.signs)))
         of_weights = np.where(is_packed, 0.3, of_weights)
         is_woven = is_inline & np.isin(1 / along, range(2, SPARSEST + 1))  # input by input
-        of_weights = np.where(is_woven, 0.3 + 1.5 * np.log(along), of_weights)
+        of_weights = np.where(is_woven, 0.3 + 0.9 * np.log(along), of_weights)
         of_weights[is_inline & (along < length) & (along % 1 == 0)] = np.inf  # they would overlap
         next_ones = window.steps[0][seeds.biases, :, None, None, :, 0]
         to_bias = np.concatenate([to_weights, 0 * to_weights, next_ones + 0 * to_weights], axis=-1)

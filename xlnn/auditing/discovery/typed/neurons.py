@@ -13,7 +13,7 @@ from xlnn.arrays import Floats, Ints
 from xlnn.auditing.discovery.typed.results import Results, wrong
 from xlnn.auditing.discovery.typed.window import Runs, least, length_of, parts_of
 
-_MAX_SUMS, _MAX_APART, _MAX_RESULTS, _MAX_FITS = 6000, 600, 160, 400  # the last for each result
+_MAX_SUMS, _MAX_APART, _MAX_RESULTS, _MAX_FITS = 6000, 30_000, 160, 400  # the last for each result
 _MAX_WRONG = 16  # sums that are each tried against as many results, though they do not fit
 SPARSEST = 4  # a neuron's weights may be every fourth figure of a line
 
@@ -97,7 +97,11 @@ class NeuronSearch:
         window, expected, inputs = self.window, self.expected, self.inputs
         allowed = np.isfinite(expected.given)
         rows = window.runs(allowed, inputs.cells.shape[1], SPARSEST)
-        own = rows.costs + expected.start[rows.cells[:, 0]] + expected.given[rows.cells].sum(axis=1)
+        own = (
+            0.6 * rows.costs
+            + expected.start[rows.cells[:, 0]]
+            + expected.given[rows.cells].sum(axis=1)
+        )
         own[~window.values[rows.cells].any(axis=1)] = np.inf
         costs = inputs.costs[:, None] + own
         members = np.eye(window.none + 1, dtype=np.float32)
@@ -115,7 +119,7 @@ class NeuronSearch:
 
         beside = window.at(window.keys[weights[:, [-1, 0]]] + steps[:, None] * [1, -1])
         apart = np.flatnonzero(allowed)[least(expected.given[allowed], 48)]
-        every, first = np.arange(len(x)), np.arange(min(len(x), _MAX_APART))
+        every, first = np.arange(len(x)), np.arange(min(len(x), _MAX_APART // max(len(apart), 1)))
         at = np.concatenate([np.repeat(every, 2), np.repeat(first, len(apart))])
         biases = np.concatenate([beside.ravel(), np.tile(apart, len(first))])
         away = length_of(window.keys[biases] - window.keys[weights[at, 0]])

@@ -1,6 +1,6 @@
 """Each sheet of typed figures is searched here for the network that accounts for the most."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter
 
@@ -36,14 +36,10 @@ _Unclear = list[tuple[str, Area]]
 
 
 @np.errstate(all="ignore")
-def typed_networks(
-    cells: Cells,
-    formulas: Formulas,
-    found: Sequence[CheckedNetwork] = (),
-    unclear: Sequence[tuple[str, Area]] = (),
+def with_typed_networks(
+    cells: Cells, formulas: Formulas, found: list[CheckedNetwork], unclear: _Unclear
 ) -> tuple[list[CheckedNetwork], _Unclear]:
     """Add to what the formulas gave the networks that are typed, in whole or in part."""
-    found, unclear = list(found), list(unclear)
     is_settled = any(n.findings or (n.updates[0].learns and not n.doubt) for n in found)
     if is_settled or FORMAT in cells.names:  # training replaces the weights behind the figures
         return found, unclear
@@ -65,11 +61,13 @@ def typed_networks(
 def _merged(
     formulas: Formulas, found: list[CheckedNetwork], typed: list[CheckedNetwork]
 ) -> list[CheckedNetwork]:
-    """A typed reading stands in place of the formulas' if it goes on to check typed cells."""
+    """A typed reading takes the place of the formulas' if it goes further, and leaves no doubt."""
     for network in typed:
-        if any(cell not in formulas.written for cell in network.checked):
-            others = [each for each in found if network.checked.isdisjoint(each.checked)]
-            found = [*others, network]
+        first = network.updates[0]
+        same = [each for each in found if not network.checked.isdisjoint(each.checked)]
+        is_deeper = all(len(first.layers) > len(each.updates[0].layers) for each in same)
+        if (first.learns or is_deeper) and not network.checked <= formulas.written.keys():
+            found = [*(each for each in found if network.doubt or each not in same), network]
     return found
 
 
