@@ -89,6 +89,10 @@ RIGHT = {
 }
 
 WRONG = {
+    "I7 wrong-reference": two_two_two(rows=2) | {"I7": "=E7*C7+F6*D7"},
+    "Q9 wrong-reference": two_two_two(rows=5) | {"Q9": "=M9*J8+N9*L9"},
+    "J9 wrong-reference": two_two_two(rows=5) | {"J9": "=1/(1+EXP(-I8))"},
+    "U8 wrong-derivative": xor_by_case(5) | {"U8": "=S8*R7*(1-R8)"},
     "Q6 missing-input": xor_by_case(3, n="{h1}*{v1}+{h2}*{v2}"),
     "U6 wrong-loss": two_two_two(rows=2, E1="0.5*{t1}-{a_o1}^2"),
     "X6 unknown Y6 unknown Z6 unknown AA6 unknown": two_two_two(

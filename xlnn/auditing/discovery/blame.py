@@ -77,10 +77,12 @@ class Blame:
             place = self.graph.cells[cell]
             if place in formulas.numbers and place not in formulas.written and cell != self.rate:
                 value, today = formulas.numbers[place], trial.today.figures.items()
+                # Another update's weight is no rounded copy of this one's, however near.
+                rounded = [] if cell in trial.bench.data else [value]
                 roles = [
                     r
                     for r, right in today
-                    if r.kind in _RETYPED and not differs(value, right[0], value)
+                    if r.kind in _RETYPED and not differs(value, right[0], *rounded)
                 ]
                 choices[cell] = [*roles, None]
         for choice in islice(product(*choices.values()), _MAX_CHOICES):
@@ -131,6 +133,7 @@ class Blame:
         for cell in cone:
             is_data = cell in trial.bench.data and not self.graph.really(cell)
             is_settled = is_data or cell in self.claims or cell == self.rate
+            is_settled |= trial.served_earlier(cell)
             if cell != node and (is_settled or self.graph.is_empty(cell)):
                 continue
             cases = self._cases(cell) if len(alone) and cell != node else set()

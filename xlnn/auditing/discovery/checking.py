@@ -40,7 +40,7 @@ class StageCheck:
         self.scale = 0.0  # of the update: the new weight less the old, over the summed gradient
         self.backward: dict[int, Claim] = {}
         self.feeding: set[int] = set()  # the nodes behind the backward claims
-        self.lost_losses: list[int] = []  # typed cells that stand where a loss is lacking
+        self.lost_losses: list[int] = []  # cells that stand where a loss is lacking
         self.is_confirmed = False  # some gradient is right as it stands
         self.blame.check(self.forward)
 
@@ -152,7 +152,7 @@ class StageCheck:
             for claim in (each for each in self._mended_claims(node) if each.role.kind in LOSSES):
                 if not any(claim.role in dict(found) for found in self.roles().values()):
                     self.blame.check({node: claim}, {node} if self.graph.really(node) else None)
-                    self.lost_losses += [] if self.graph.really(node) else [node]
+                    self.lost_losses.append(node)
 
     @cached_property
     def rates(self) -> list[int]:
@@ -162,7 +162,8 @@ class StageCheck:
 
         def given(ends: list[int]) -> list[int]:
             cells = (node for node in self.trial.cone(ends) if sweep.kinds[node] is Kind.GIVEN)
-            return [sweep.origin[node] for node in cells if today[node] > 0]
+            origins = (sweep.origin[node] for node in cells if today[node] > 0)
+            return [node for node in origins if node not in self.bench.data]
 
         if self.earlier and set(given(ends)) <= set(self.earlier.rates):
             return self.earlier.rates

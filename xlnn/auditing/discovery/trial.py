@@ -113,8 +113,14 @@ class Trial:
         if sweep.kinds[node] is Kind.WEIGHT:
             is_old = sweep.ages[node] <= self.age and sweep.base.get(node) not in self.given
             return is_old and node in self.graph.cells
-        is_old = sweep.kinds[node] is Kind.DERIVED and sweep.ages[node] < self.age
-        return is_old and self.bench.first_fed.get(node, 0) <= self.age
+        return sweep.kinds[node] is Kind.DERIVED and self.served_earlier(node)
+
+    def served_earlier(self, node: int) -> bool:
+        """Tell whether a node is working that has had its use in an earlier update."""
+        sweep = self.sweep
+        if node >= len(sweep.ages) or not sweep.is_output(node) or sweep.ages[node] >= self.age:
+            return False
+        return self.bench.first_fed.get(node, 0) <= self.age
 
     def value(self, node: int, values: dict[int, Any] | None = None) -> Floats:
         """Return what a node comes to at each probe."""
