@@ -78,7 +78,8 @@ def fit_network(
     teacher = Ensemble(train, _candidates(train, search, tick))
     if train.group:
         teacher.new_groups = _small_ensemble(train.for_new_groups(), USUAL[0], trees=False)
-    if train.timeline:
+    # With the time as its only column, a table is there to be forecast, and its past is known.
+    if train.timeline and preparation and len(preparation.fields) > 1:
         teacher.past = _small_ensemble(train.for_the_past(), USUAL[-1], _suits_trees(train))
     unseen = train.scaling.inputs.apply(data.inputs[validation])
     members = teacher.candidates[0].final_members  # The mean of linear models is a linear model.
