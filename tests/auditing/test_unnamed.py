@@ -192,7 +192,9 @@ def test_a_threshold_above_the_rate_is_no_weight():
 
 def test_given_settings_decide():
     assert not xlnn.audit(book_of(rows()), ranges={"LearningRate": 0.5}).wrong
-    assert xlnn.audit(book_of(rows()), ranges={"LearningRate": 0.1}).wrong
+    other = xlnn.audit(book_of(rows()), ranges={"LearningRate": 0.1})
+    assert other.wrong
+    assert "another rate than the LearningRate" in other.summary()
     assert causes(xlnn.audit(book_of(rows(2)), ranges={"Activation_1": "tanh"}))[0][0] == "J3"
 
 

@@ -78,7 +78,9 @@ class UpdateRule:
         scale = next((size for size in sizes if _same(size, best)), usual or self._rate or 1.0)
         if self._given.rate:
             allowed = [self._given.rate * factor for factor in self._factors()]
-            return next((each for each in allowed if _same(each, scale)), allowed[0])
+            fitting = [each for each in allowed if _same(each, scale)]
+            self.departures += ["other_rate"] * bool(sizes and not fitting)
+            return (fitting or allowed)[0]
         return scale
 
     def _factors(self) -> list[float]:
