@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice, product
+from itertools import compress, islice, product
 from statistics import median_high
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from xlnn.auditing.discovery.typed.votes import (
     with_momentum,
     with_settings,
 )
-from xlnn.auditing.rules import Quantity
+from xlnn.auditing.rules import TARGETS, Quantity
 from xlnn.book.area import Area
 
 _MAX_RATED, _MAX_PLACED, _MAX_DOUBTED = 5, 3, 2  # trials; the last are searched for mistakes
@@ -43,6 +43,7 @@ def support(update: TypedUpdate) -> float:
     fitting = len(update.figures.long(cells_of(update.worked.values())))
     wrong = len(update.misfits) + bool(update.mistakes)
     usual = 0.5 * bool(update.rate_cell) + 0.2 * bool(update.scale) - 0.7 * update.is_doubled
+    usual -= len(update.figures.long(cells_of([update.cells.get(TARGETS, [])])))
     return fitting - _WRONG * wrong + usual
 
 
@@ -85,15 +86,13 @@ class BackwardSearch:
             for mistakes in with_each_mistake(trial[0]):
                 trials.append([replace(each, mistakes=mistakes) for each in trial])
         if len(self._passes) == 1:
+            # A wrong delta hides its target, so the nearest ones are tried too.
             starts = [trial[0] for _, trial in self._rated[:_MAX_DOUBTED]]
-            starts += (
-                replace(starts[0], loss=x)
-                for x in losses_of(best)
-                if starts and x != starts[0].loss
-            )
-            trials += [
-                [s] for each in starts for s in with_each_slip(each, best, trouble, unplaced)
-            ]
+            near = islice(targets_of(self._passes[0], self._free, self._next_case), _MAX_DOUBTED)
+            grids = [*(each.cells[TARGETS] for each in starts[:1]), *near]
+            starts += (with_settings(self._passes[0], g, losses_of(best)[0]) for g in grids)
+            for start in {(u.loss, u.block(TARGETS).tobytes()): u for u in starts[::-1]}.values():
+                trials += ([each] for each in with_each_slip(start, best, trouble, unplaced))
         rated = sorted(self._quickly_rated(trials), key=lambda each: -each.votes)
         better = (each for each in self._placed(rated) if self._is_better(each, len(trouble)))
         return max(better, key=self._merit, default=best)
@@ -116,14 +115,10 @@ class BackwardSearch:
 
     def _has_targets(self, update: TypedUpdate) -> bool:
         """A wrong error or delta of the only output hides its target, unless more shows that."""
-        figures, last = (
-            update.figures,
-            [Quantity(kind, update.depth) for kind in ("Error", "Delta")],
-        )
-        error = update.right(last[0])[0]
-        if error.size > 1 or update.carried.isdisjoint(
-            cells_of(update.cells.get(q, []) for q in last)
-        ):
+        last = [Quantity(kind, update.depth) for kind in ("Error", "Delta")]
+        figures, error = update.figures, update.right(last[0])[0]
+        shown = cells_of(update.cells.get(quantity, []) for quantity in last)
+        if error.size > 1 or update.carried.isdisjoint(shown):
             return True
         placed = cells_of(update.cells.values()) | {update.rate_cell}
         spare = [c for c in self._free if c not in placed and not figures.long([c])]
@@ -134,10 +129,7 @@ class BackwardSearch:
         """List the cells that do not fit their blocks, and then those that fit no step."""
         placed = cells_of(update.cells.values()) | {update.rate_cell}
         left = update.figures.long(c for c in (*self._free, *self._next_weights) if c not in placed)
-        strange = (
-            cell for cell, fits in zip(left, update.are_steps(left), strict=True) if not fits
-        )
-        return [*update.misfits, *strange]
+        return [*update.misfits, *compress(left, ~update.are_steps(left))]
 
     def _vote(self) -> list[_Rated]:
         """Rate the targets and the losses that a rough count speaks for."""
@@ -166,14 +158,19 @@ class BackwardSearch:
         return sorted(rated, key=lambda each: -each.votes)
 
     def _quickly_rated(self, trials: list[_Trial]) -> Iterator[_Rated]:
-        """Rate trials on the update that has the most figures."""
-        n = max(range(len(self._passes)), key=lambda n: self._ballots[n].size)
+        """Rate trials on the first update that has about as many figures as any."""
+        sizes = np.array([ballot.size for ballot in self._ballots])
+        n = int(np.argmax(sizes >= _MOST * sizes.max()))
         for trial in trials:
             yield self._with_rate(trial, self._ballots[n].count(trial[n], self._scales))
 
     def _with_rate(self, trial: _Trial, votes: Floats) -> _Rated:
         merits = votes - [rate.cost for rate in self._rates]
         scale, cell, _ = self._rates[n := int(np.argmax(merits))]
+        if cell and cell in (targets := cells_of([trial[0].cells[TARGETS]])):
+            numbers = trial[0].figures.numbers
+            alike = (c for c in self._free if c not in targets and numbers[c] == numbers[cell])
+            cell = next(alike, None)
         return _Rated(merits[n], [replace(each, scale=scale, rate_cell=cell) for each in trial])
 
     def _placed(self, rated: Iterable[_Rated]) -> Iterator[TypedUpdate]:

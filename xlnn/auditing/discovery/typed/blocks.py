@@ -22,7 +22,7 @@ from xlnn.book.area import Area
 _KINDS = ("After", "Change", "Gradient", "Delta", "Error")  # the larger blocks first
 _STRANGE, _OTHER, _SCATTERED = 0.1, -1.2, 0.8  # the merit of a cell, where a right one has 1
 _ZERO = 0.6  # how well a 0 fits
-_MAX_OFFSETS = 6
+_MAX_OFFSETS, _SMALL = 6, 4
 
 _Place = tuple[float, Ints]  # a merit, and a block of indices
 
@@ -154,6 +154,9 @@ class _Placing:
                 wrong = block[hits[at] < 0.5]
                 size = own.size - (hits[at] == _ZERO).sum()
                 may_be_others = 4 * len(wrong) > size and (self._if_wrong[wrong] < 0).any()
+                # A small block has another shape, if its wrong figure is right elsewhere.
+                is_elsewhere = (hits[:, :, :width][:, hits[at] < 0.5] > _ZERO).any()
+                may_be_others |= own.size <= _SMALL and is_elsewhere
                 if self._is_long[:, block[hits[at] >= 0.5]].any() and not may_be_others:
                     merits = hits[at] + (1 - hits[at]) * self._if_wrong[block] - gaps[at] / 100
                     merits[hits[at] == _ZERO] = _STRANGE
@@ -174,7 +177,6 @@ class _Placing:
             before
         )  # or else it is shared
         fits = (hits > 0.5) & is_open
-        fits[:, :, width:] &= self._is_long.any(axis=0)[:, None, None]
         counts, known = fits.sum(axis=0), block[block != window.none].tolist()
         is_telling, found = False, 0
         for at in sorted(map(tuple, np.argwhere(counts)), key=counts.__getitem__):

@@ -34,7 +34,7 @@ def findings_in(cells: Cells, updates: list[TypedUpdate]) -> tuple[list[Finding]
     """Return the findings, with copies merged, or else the wrong cells that are in doubt."""
     given = _given_settings(cells, updates[0])
     merged: dict[Hashable, Finding] = {}
-    usual: dict[_Place, Finding] = {}  # under the mistake that every update makes
+    usual: dict[_Place, Finding | None] = {}  # under the mistake that every update makes
     seen: set[str] = set()
     allowed = 1 + len(updates) // 8
     for own in updates:
@@ -48,7 +48,7 @@ def findings_in(cells: Cells, updates: list[TypedUpdate]) -> tuple[list[Finding]
         places = _places(update)
         found: list[Finding] | None
         if is_usual and not given and all(places[cell] in usual for cell in wrong):
-            found = [replace(usual[places[cell]], cell=cell) for cell in wrong]
+            found = [replace(like, cell=cell) for cell in wrong if (like := usual[places[cell]])]
         else:
             audited = _audit(cells, update, given)
             audited = _following(cells, own, audited) if own.carried and not given else audited
@@ -60,6 +60,8 @@ def findings_in(cells: Cells, updates: list[TypedUpdate]) -> tuple[list[Finding]
         allowed -= unexplained
         if not given and (unexplained > 1 or allowed < 0):
             return [], list(update.misfits)
+        if is_usual:
+            usual = dict.fromkeys(map(places.__getitem__, wrong)) | usual
         for each in found:
             seen.add(each.cell)
             usual |= {places[each.cell]: each} if is_usual else {}

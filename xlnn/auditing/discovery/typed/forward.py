@@ -101,7 +101,8 @@ class ForwardSearch:
             ends = window.at(window.keys[runs.cells[:, [-1, 0]]] + np.outer(runs.steps, [1, -1]))
             costs += 1.5 * allowed[ends].all(axis=1)  # as they are in the midst of other figures
             if length == 1:  # and any copy of a figure would fit an input of 1
-                costs += np.where(np.isin(window.values[runs.cells[:, 0]], (0, 1)), np.inf, 3)
+                costs += np.where(np.isin(window.values[runs.cells[:, 0]], (0, 1)), np.inf, 2)
+                costs[1::2] = np.inf  # each is listed along its row and down its column
             if not len(best := least(costs, _MAX_RUNS)):
                 continue
             inputs = Runs(runs.cells[best], runs.steps[best], costs[best])

@@ -56,7 +56,7 @@ class LayerSearch(NeuronSearch):
         alone = evidence - seeds.costs - 1
         best, found = least(-alone, 8 * count), []
         for slipped in range(1 + self.expected.may_be_wrong):
-            for n in least(np.where(slips == slipped, -alone, np.inf), count // 3):
+            for n in least(np.where(slips == slipped, -alone, np.inf), count // 2):
                 found.append((alone[n], self._layer(seeds(n), np.zeros((3, 1), np.int64), slipped)))
         pairs, steps = self._pairs(seeds(best), alone[best], slips[best], count)
         if not self.expected.may_be_wrong:

@@ -78,7 +78,7 @@ class Reading:
     @property
     def merit(self) -> float:
         """Count the figures that fit, less those that do not."""
-        return self._support - len(self.left) + self.steps
+        return self._support - len(self.strange) + self.steps
 
     @property
     def is_clean(self) -> bool:

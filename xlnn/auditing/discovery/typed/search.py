@@ -1,6 +1,7 @@
 """Each sheet of typed figures is searched here for the network that accounts for the most."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
 
@@ -18,6 +19,8 @@ from xlnn.auditing.discovery.typed.verdict import check
 from xlnn.auditing.discovery.typed.window import Window
 from xlnn.auditing.rules import Quantity
 from xlnn.book.area import Area
+from xlnn.book.protocol import Readable
+from xlnn.errors import Refusal
 from xlnn.project.cells import Cells
 from xlnn.project.names import FORMAT
 
@@ -43,43 +46,51 @@ def with_typed_networks(
     is_settled = any(n.findings or (n.updates[0].learns and not n.doubt) for n in found)
     if is_settled or FORMAT in cells.names:  # training replaces the weights behind the figures
         return found, unclear
-    is_begun = {cell.sheet for network in found for cell in network.checked}
-    is_begun |= {cell.sheet for _, cell in unclear}
-    book, numbers = cells.book, dict[Area, float]()
+    grids = (grid for network in found for grid in network.updates[0].cells.values())
+    known = {cell for grid in grids for row in grid for cell in row if cell}
+    begun = {cell.sheet for cell in (*known, *(cell for _, cell in unclear))}
     sheets = [sheet for sheet in formulas.sheets if sheet not in formulas.skipped]
-    worth = [s for s in sheets if _is_worth_searching(cells, formulas, s, s in is_begun)]
-    for sheet in sheets if worth else ():
-        is_read = sheet in is_begun and sheet in worth
-        numbers.update(figures_in(book.extent(sheet), book.read if is_read else book.stored))
-    typed, neurons = _search(cells, Figures(numbers, formulas.sheets), worth)
-    if not found:
-        sure = {cell.sheet for network in typed if not network.doubt for cell in network.checked}
-        return typed, [each for each in unclear if each[1].sheet not in sure] + neurons
-    return _merged(formulas, found, typed), unclear
-
-
-def _merged(
-    formulas: Formulas, found: list[CheckedNetwork], typed: list[CheckedNetwork]
-) -> list[CheckedNetwork]:
-    """A typed reading takes the place of the formulas' if it goes further, and leaves no doubt."""
+    sheets = [s for s in sheets if _is_worth_searching(cells.book, formulas, s, known, s in begun)]
+    numbers = dict(each for s in sheets for each in _figures_on(cells.book, s, s in begun))
+    typed, neurons = _search(cells, Figures(numbers, formulas.sheets), sheets)
     for network in typed:
+        # It takes the place of what the formulas gave if it goes further, and leaves no doubt.
         first = network.updates[0]
         same = [each for each in found if not network.checked.isdisjoint(each.checked)]
         is_deeper = all(len(first.layers) > len(each.updates[0].layers) for each in same)
-        if (first.learns or is_deeper) and not network.checked <= formulas.written.keys():
+        if (first.learns or is_deeper) and any(_is_typed(formulas, c) for c in network.checked):
             found = [*(each for each in found if network.doubt or each not in same), network]
-    return found
+            unclear = [each for each in unclear if network.doubt or each[1] not in network.checked]
+    return found, unclear + [each for each in neurons if each[1].sheet not in begun]
 
 
-def _is_worth_searching(cells: Cells, formulas: Formulas, sheet: str, is_begun: bool) -> bool:
-    """Tell whether a sheet begins with long figures that are typed, and are not a table."""
-    extent = cells.book.extent(sheet)
-    head = figures_in(extent._replace(bottom=min(extent.bottom, _FIRST_ROWS)), cells.book.stored)
+def _is_typed(formulas: Formulas, cell: Area) -> bool:
+    """A formula that refers to no cell is only a calculator."""
+    formula = formulas.written.get(cell)
+    return not (formula and any(isinstance(each, Area) for each in formula.operands))
+
+
+def _is_worth_searching(
+    book: Readable, formulas: Formulas, sheet: str, known: Container[Area], is_begun: bool
+) -> bool:
+    """Tell whether a sheet begins with long typed figures that are not a table.
+
+    They must be most of its long figures, unless its formulas have begun a network.
+    """
+    extent = book.extent(sheet)
+    head = figures_in(extent._replace(bottom=min(extent.bottom, _FIRST_ROWS)), book.stored)
     figures = Figures(dict(islice(head, MAX_FIGURES)), [sheet])
     long = figures.long(figures.numbers)
-    written = (formulas.written[cell] for cell in long if cell in formulas.written)
-    worked = sum(any(isinstance(x, Area) for x in formula.operands) for formula in written)
-    return worked * (1 if is_begun else 2) < len(long) and not figures.is_table([*figures.numbers])
+    typed = sum(_is_typed(formulas, cell) and cell not in known for cell in long)
+    return 2 * typed > len(long) * (not is_begun) and not figures.is_table([*figures.numbers])
+
+
+def _figures_on(book: Readable, sheet: str, is_begun: bool) -> Iterable[tuple[Area, float]]:
+    """Return a sheet's figures. Formulas with no saved results count if they begin a network."""
+    with suppress(Refusal):  # one of them cannot be evaluated
+        if is_begun:
+            return list(figures_in(book.extent(sheet), book.read))
+    return figures_in(book.extent(sheet), book.stored)
 
 
 def _search(
@@ -151,9 +162,8 @@ class _SheetSearch:
                     earlier = search.first_layers(firsts[0].layers[0].inputs)
                     yield self._likeliest(search, earlier[: 2 * batch.stop])
                 if not (n or any_weights or self._is_settled()):
-                    yield self._likeliest(
-                        search, search.first_layers(at_zero=True)[: 2 * batch.stop]
-                    )
+                    at_zero = search.first_layers(at_zero=True)
+                    yield self._likeliest(search, at_zero[: 2 * batch.stop])
             if self._is_settled():
                 return
 
@@ -164,14 +174,9 @@ class _SheetSearch:
             outputs = cells_of([best.start.cells[Quantity("Output", 1)]])
             firsts = [each for each in firsts if outputs <= {*each.layers[0].outputs}]
             weakest = self._evidence - _RIVAL * (1 + bool(best.strange))
-        passes = (
-            whole for first in firsts if first.evidence > 0 for whole in search.onwards(first)
-        )
-        new = [
-            p
-            for p in passes
-            if p.is_network and p.evidence > weakest and p.layers not in self._tried
-        ]
+        passes = (each for first in firsts if first.evidence > 0 for each in search.onwards(first))
+        passes = (each for each in passes if each.is_network and each.evidence > weakest)
+        new = [each for each in passes if each.layers not in self._tried]
         new.sort(key=lambda each: _EACH_LAYER * len(each.layers) - each.evidence)
         # One neuron on many cases looks like a wide layer on one, so deep passes go first.
         deep = [each for each in new if len(each.layers) > 1]

@@ -104,7 +104,8 @@ class TypedUpdate:
         """Tell whether the sheet differentiates a squared error that has no half."""
         shown = self.figures.numbers[self.rate_cell] if self.rate_cell else np.nan
         is_twice = np.isclose(self.scale / shown, [2, 2 / self.cases]).any() and self.cases != 2
-        return bool(is_twice) or any(abs(factor) == 2 for factor in self.factors.values())
+        multiples = [abs(f) for kind, f in self.factors.items() if kind not in ("Change", "After")]
+        return max(multiples) == 2 if multiples else bool(is_twice)
 
     @property
     def start(self) -> Area:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xlnn.arrays import Floats
-from xlnn.auditing.discovery.typed.figures import BLANK, Grid, Shift, cells_of, times
+from xlnn.auditing.discovery.typed.figures import BLANK, MIN_DECIMALS, Grid, Shift, cells_of, times
 from xlnn.auditing.discovery.typed.repeats import following
 from xlnn.auditing.discovery.typed.steps import losses_in
 from xlnn.auditing.discovery.typed.update import FORWARD, TypedUpdate
@@ -142,7 +142,8 @@ def rates_of(update: TypedUpdate, cells: list[Area]) -> list[Rate]:
     """List the rates that an update may have, with those that the sheet shows first."""
     figures, shown = update.figures, dict[float, Area]()
     for cell in _short(update, cells):
-        if 0 < figures.numbers[cell] <= _MAX_RATE and len(shown) < _MAX_RATES:
+        is_round = figures.decimals(cell) < MIN_DECIMALS or figures.numbers[cell] < 0.1
+        if is_round and 0 < figures.numbers[cell] <= _MAX_RATE and len(shown) < _MAX_RATES:
             shown.setdefault(figures.numbers[cell], cell)
     given = [Rate(rate, cell, 0.4 + n / 25) for n, (rate, cell) in enumerate(shown.items())]
     given += (Rate(rate, None, 1.2) for rate in _USUAL_RATES)
