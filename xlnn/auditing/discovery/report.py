@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from xlnn.auditing.discovery.formulas import Formulas
 from xlnn.auditing.discovery.found import FoundNetwork, FoundUpdate
 from xlnn.auditing.discovery.given import Given
-from xlnn.auditing.discovery.search import CheckedNetwork, search
+from xlnn.auditing.discovery.reading import CheckedNetwork
+from xlnn.auditing.discovery.search import search
 from xlnn.auditing.discovery.typed import with_typed_networks
 from xlnn.auditing.findings import AuditReport
 from xlnn.book.area import Area

@@ -9,8 +9,7 @@ from xlnn.auditing.discovery.analogies import neuron_mends, output_mends
 from xlnn.auditing.discovery.formulas import Formula, Formulas
 from xlnn.auditing.discovery.given import Given
 from xlnn.auditing.discovery.graph import Graph
-from xlnn.auditing.discovery.reading import CheckedNetwork as CheckedNetwork
-from xlnn.auditing.discovery.reading import Reading, reading_of
+from xlnn.auditing.discovery.reading import CheckedNetwork, Reading, reading_of
 from xlnn.auditing.discovery.resweeping import (
     shared_constants,
     swept,
