@@ -253,6 +253,16 @@ def test_a_trained_shared_bias_is_not_adopted(tmp_path):
     assert path.read_bytes() == before
 
 
+@pytest.mark.parametrize("seed", [12033, 12083, 12093, 12683, 1187])
+def test_a_link_is_blamed_only_where_it_is_out_of_place(seed):
+    assert outcome(sheet_for(seed)) == "wrong, named"
+
+
+@pytest.mark.parametrize("seed", [12139, 12349, 12719])
+def test_a_wrong_product_is_blamed_and_not_the_sum_of_it(seed):
+    assert outcome(sheet_for(seed)) == "wrong, named"
+
+
 @pytest.mark.parametrize("seed", [2246, 2556, 2746])
 def test_a_run_of_copies_by_chance_accuses_nothing(seed):
     assert outcome(sheet_for(seed)) == "right, passed"

@@ -14,6 +14,8 @@ _RETYPED = ("Before", "Targets", "Net", "Output", "Error", "Delta")
 _RESTATED = ("Before", "Targets", "Output")
 _MAX_CHOICES = 200
 
+_Figure = tuple[Role, float]  # and the multiple of it that a cell holds
+
 
 class Fault(NamedTuple):
     """A fault is a cell that is wrong even when all that feeds it is right."""
@@ -38,7 +40,7 @@ class Blame:
         self.unchecked: set[int] = set()
         self.rate: int | None = None  # which is never at fault
         self.partly_right: set[int] = set()  # the layers in which some claim holds as it is
-        self._figures: dict[int, tuple[Floats, tuple[Role, float] | None]] = {}
+        self._figures: dict[int, tuple[Floats, _Figure | None]] = {}
 
     def check(self, claims: dict[int, Claim], guessed: set[int] | None = None) -> None:
         """Make each claim hold, noting the faults that this takes."""
@@ -59,6 +61,8 @@ class Blame:
                 repairs = [*self._repairs(node, copies, expected)]
                 repairs = repairs or [*self._repairs(node, cone, expected)]
                 _, culprit, right = max(repairs, default=(0, node, claim))
+                if culprit == node and self._blame_products(node):
+                    break
                 self._blame(culprit, right, node in (guessed or ()))
                 self._blame_copies(culprit, right, cone)
 
@@ -102,6 +106,29 @@ class Blame:
         self.faults.append(Fault(node, claim, self.trial.value(node), is_guessed))
         self.trial.pin(node, claim.expected(self.probes))
 
+    def _blame_products(self, node: int) -> bool:
+        """Try to make a neuron right through the cells that should hold its products."""
+        trial, graph, neuron = self.trial, self.graph, self.claims[node].role
+        if neuron.kind not in ("Net", "Output"):
+            return False
+        inputs = range(len(trial.stage.passes[0].layers[neuron.k - 1].weights[0]) - 1)
+        products = [neuron._replace(kind="Product", i=i) for i in (*inputs, -1)]
+        behind = graph.upstream([node], lambda n: n not in self.claims)
+        own = behind.intersection(trial.cone([node])) - self.claims.keys() - trial.bench.data
+        held = {n: dict(self.probes.matches(trial.value(n))) for n in own if not graph.is_empty(n)}
+        odd = {n for n in held if not (trial.sweep.is_link(n) or held[n].keys() & products)}
+        first = sorted(
+            (n for n in odd if not odd & {*trial.cone([n])} - {n}), key=graph.cells.__getitem__
+        )
+        missing = [r for r in products if not any(r in each for each in held.values())]
+        claims = dict(zip(first, map(Claim, missing), strict=False))
+        pins = {n: claim.expected(self.probes) for n, claim in claims.items()}
+        if not close(trial.value(node, trial.pinned | pins), self.probes.figures[neuron]).all():
+            return False
+        for cell, claim in claims.items():
+            self._blame(cell, claim)
+        return True
+
     def _blame_copies(self, node: int, claim: Claim, cone: list[int]) -> None:
         """Blame the same formula in the other cases of a batch."""
         written, cell = self.graph.formulas.written, self.graph.cells[node]
@@ -132,7 +159,7 @@ class Blame:
         alone = groups[~right[node] & (groups > 0)]
         for cell in cone:
             is_data = cell in trial.bench.data and not self.graph.really(cell)
-            is_settled = is_data or cell in self.claims or cell == self.rate
+            is_settled = is_data or cell in self.claims or trial.sweep.origin[cell] == self.rate
             is_settled |= trial.served_earlier(cell)
             if cell != node and (is_settled or self.graph.is_empty(cell)):
                 continue
@@ -199,9 +226,11 @@ class Blame:
         ages = trial.sweep.ages
         later = trial.bench.downstream([cell], lambda n: n < len(ages) and ages[n] <= trial.age)
         others = {n: each for n in trial.values.keys() & cells.keys() if (each := self._figure(n))}
+        needed = claim.role, round(claim.scale, 8)
+        if needed not in others.values() and self._is_usual_link(cell, needed, others):
+            return None  # no other reference would mend it
         if now in (each for node, each in others.items() if node not in later):
             return 2  # it only repeats another cell
-        needed = claim.role, round(claim.scale, 8)
         fed = (self._figure(node) for node in later if node in cells)
         if needed in others.values() or any(each and each[0].kind in LOSSES for each in fed):
             return None
@@ -217,7 +246,25 @@ class Blame:
         is_usual = is_rescaled or (have and claim.role.k in self.partly_right)
         return 1 if want > have else None if is_usual else 0
 
-    def _figure(self, node: int) -> tuple[Role, float] | None:
+    def _is_usual_link(self, cell: int, needed: _Figure, held: dict[int, _Figure]) -> bool:
+        """Tell whether a link is like the right cells of its row or column, as `needed` is not."""
+        trial, cells, is_link = self.trial, self.graph.cells, self.trial.sweep.is_link
+        if not is_link(cell):
+            return False
+        claims = self.claims.items()
+        right = [
+            n for n, claim in claims if close(trial.value(n), claim.expected(self.probes)).all()
+        ]
+        serving = held.keys() & trial.cone(right)
+        for axis in ("top", "left"):
+            line = [n for n in serving if getattr(cells[n], axis) == getattr(cells[cell], axis)]
+            is_like = any(is_link(n) and held[n][0].kind == held[cell][0].kind for n in line)
+            shown = {(held[n][0].kind, held[n][1]) for n in line}
+            if is_like and (needed[0].kind, needed[1]) not in shown:
+                return True
+        return False
+
+    def _figure(self, node: int) -> _Figure | None:
         values = self.trial.value(node)
         if node not in self._figures or self._figures[node][0] is not values:
             found = [(role, round(scale, 8)) for role, scale in self.probes.matches(values)]

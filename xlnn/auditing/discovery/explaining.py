@@ -135,9 +135,11 @@ class Explainer:
             sought = fault._replace(has_any_scale=is_first and is_backward)
             if swap := wrong_reference(trial, sought, list(dict.fromkeys(others))):
                 cause, formula = WRONG_REFERENCE, formula or swap.formula
-                message = self.words(
-                    "wrong_cell", step=name, right=swap.right.a1, used=swap.used.a1
+                right, used = (
+                    each.a1 if each.sheet == cell.sheet else each
+                    for each in (swap.right, swap.used)
                 )
+                message = self.words("wrong_cell", step=name, right=right, used=used)
         if cause == UNKNOWN and not claim:
             has_log = re.search("(?i)LN|LOG", graph.formulas.written[cell].outline)
             cause, message = "wrong-loss", self.words("wrong_entropy" if has_log else "wrong_loss")
