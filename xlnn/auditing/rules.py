@@ -1,5 +1,6 @@
 """One update is a chain of quantities, each worked from the sheet's own cells where it has them."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -163,7 +164,7 @@ class Calculation:
     def _output(self, k: int, net: Any) -> Any:
         def output(activation: Activation) -> Any:
             is_power = self.e and activation in _POWERS_OF_E
-            power = net * np.log(self.e or np.e) if is_power else net
+            power = net * np.log(self.e or math.e) if is_power else net
             result = equations.output(activation, power)
             if self.decimals is None or activation is not _SIGMOID:
                 return result

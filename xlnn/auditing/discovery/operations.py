@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -24,7 +25,7 @@ _TEXT = -1  # in place of a node
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    is_e = np.ndim(base) == 0 and abs(base - np.e) < _NEARLY_E
+    is_e = np.ndim(base) == 0 and abs(base - math.e) < _NEARLY_E
     return np.exp(exponent) if is_e else base**exponent
 
 

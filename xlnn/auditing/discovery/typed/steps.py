@@ -1,5 +1,6 @@
 """A sheet may show any figure that its calculation passes through, and these are listed here."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
@@ -22,7 +23,7 @@ def steps_of(
 
     The sheet shows this `multiple` of the errors and gradients, and momentum has `added` these.
     """
-    steps: list[_Step] = [([np.e, *ROUNDED_E], 0), *_forward(own)]
+    steps: list[_Step] = [([math.e, *ROUNDED_E], 0), *_forward(own)]
     if TARGETS in own.shown:
         cases = own.shown[INPUTS].shape[1]
         factors = {1, multiple, scale, multiple / cases, scale * cases}
@@ -54,7 +55,7 @@ def _forward(own: Calculation) -> Iterator[_Step]:
         yield from map(_pair, (weights, terms, terms.sum(1)))
         yield from ((net, spread), (y, slack))
         if name in ("sigmoid", "tanh", "softmax"):
-            down, up = ((own.e or np.e) ** (sign * net) for sign in (-1, 1))
+            down, up = ((own.e or math.e) ** (sign * net) for sign in (-1, 1))
             if name == "sigmoid":
                 powers, slopes = [down, 1 + down, (1 + down) ** 2], [1 - y, y * (1 - y)]
             elif name == "tanh":

@@ -1,5 +1,6 @@
 """An update among typed figures is the cells of its blocks, and the settings that fit them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -262,7 +263,7 @@ class TypedUpdate:
 
     def _activated(self, layer: Layer, nets: Floats) -> Floats:
         is_power = layer.activations[0] not in _LINEAR
-        return activate(layer.activations, nets * np.log(self.e or np.e) if is_power else nets)
+        return activate(layer.activations, nets * np.log(self.e or math.e) if is_power else nets)
 
     def may_be_others(self, wrong: list[Area], size: int) -> bool:
         """Tell whether a block's wrong cells are many, and one is right for some other step."""
