@@ -4,358 +4,403 @@ import re
 from ast import literal_eval
 from itertools import product
 
-import openpyxl
 from openpyxl.utils import get_column_letter
-from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.formula import ArrayFormula
+from openpyxl.worksheet.table import Table, TableColumn
 
+from tests.auditing import linked_layouts
+from tests.auditing.linked_layouts import TERM, label
 from tests.auditing.page_layouts import SQUARE, numbered
 from tests.auditing.range_layouts import DATA, KEY, OF_NEURON, OF_WEIGHT, address
 
 SPELLINGS = {
-    "sigmoid": ["1/(1+EXP(-@))", "1/(1+EXP(-1*(@)))", "1/(1+2.71828^(-@))", "(1/(1+EXP(-@)))"],
-    "tanh": ["TANH(@)", "(EXP(@)-EXP(-@))/(EXP(@)+EXP(-@))", "(2/(1+EXP(-2*@)))-1"],
-    "relu": ["MAX(0,@)", "IF(@>0,@,0)", "MAX(@,0)"],
+    "sigmoid": ["1/(1+EXP(-@))", "1/(1+EXP(-(@)))", "1/(1+EXP(-@))", "1/(1+2.718281828^(-@))"],
+    "tanh": ["TANH(@)", "TANH(@)", "(EXP(@)-EXP(-@))/(EXP(@)+EXP(-@))"],
+    "relu": ["MAX(0,@)", "IF(@>0,@,0)", "IF(@<0,0,@)"],
     "identity": ["@"],
 }
 SLOPES = {
-    "sigmoid": ["@*(1-@)", "(1-@)*@", "(@)*(1-@)"],
-    "tanh": ["(1-@^2)", "1-POWER(@,2)"],
-    "relu": ["IF(@>0,1,0)", "IF(@>0,1,0)", "--(@>0)"],
+    "sigmoid": ["@*(1-@)", "@*(1-@)", "(1-@)*@"],
+    "tanh": ["(1-@^2)", "(1-@*@)"],
+    "relu": ["IF(@>0,1,0)"],
     "identity": ["1"],
 }
-TERM = rf"(?:{KEY}|ZZ9)(?:\*(?:{KEY}|ZZ9))?"
-NET = rf"SUM\({TERM}(?:,{TERM})+\)|{TERM}(?:\+{TERM})+"
+CELL = rf"(?:{KEY}|ZZ9)"
+BATCH = rf"\({CELL}\+{CELL}\+{CELL}\)(?:/3)?"
 
 
-def slides_back(figures):
-    """Yield each key, with its formula after one reference slid to the update before."""
-    for key, text in figures.items():
-        for used in dict.fromkeys(re.findall(KEY, str(text))):
-            now = literal_eval(used[1:-1])
-            before = (now[0] - 1, *now[1:])
-            if figures.get(before, figures[now]) != figures[now]:
-                yield key, text.replace(used, f"<{before}>")
+def key_of(reference):
+    return literal_eval(reference[1:-1])
 
 
-class Draft:
-    """Holds a sheet's figures and its owner's extra cells while they are given places."""
+class Draft(linked_layouts.Draft):
+    """Also holds the formulas as they should be, array formulas, and the columns of a table."""
 
     def __init__(self, sheet):
-        self.sheet, self.figures, self.wrong = sheet, dict(sheet.figures), list(sheet.wrong)
-        self.figures["rate"] = 0.3 if sheet.rate == "0.3" else sheet.figures["rate"]
-        self.title, self.places, self.names = "Sheet1", {}, {}
-        self.locked = {key for key in sheet.figures if sheet.is_fixed(key)}
-        self.column_locked = set()
+        super().__init__(sheet)
+        self.right = type(sheet)(sheet.seed, sheet.layout).figures
+        self.arrays, self.headings, self.row_locked = {}, {}, set()
 
     def of(self, u, *kinds):
-        """List the figures of these kinds in one update, in the order of working."""
-        return [key for key in self.sheet.figures if key[0] == u and key[1] in kinds]
+        return [key for key in self.figures if key[0] == u and key[1] in kinds]
 
-    def place(self, key, row, column):
-        self.places[key] = self.title, row, column
+    def replace(self, keys, old, new):
+        for key in keys:
+            if isinstance(self.figures[key], str):
+                self.figures[key] = self.figures[key].replace(old, new)
 
-    def add(self, row, column, entry, is_locked=False):
-        """Put a label, a number or a formula in an extra cell, and return a reference to it."""
-        self.figures[key := ("extra", len(self.figures))] = entry
-        self.place(key, row, column)
-        self.locked |= {key} if is_locked else set()
-        return f"<{key}>"
+    def signal(self, u, k, i, c):
+        """Return the key of what enters layer k."""
+        key = (u, "x", 0, i, 0, c) if k == 1 else (u, "out", k - 1, i, 0, c)
+        return key if key in self.figures else (0, *key[1:])
 
-    def rewrite(self, pattern, replacement):
-        for key, text in self.figures.items():
-            if isinstance(text, str):
-                self.figures[key] = re.sub(pattern, replacement, text)
+    def products(self, u, k, h, c):
+        """Return a neuron's sum of products as it is written, then its weights and its signals."""
+        count, order = self.sheet.sizes[k - 1], 1 - 2 * (self.sheet.spelling % 2)
+        weights = [f"<{(u, 'w', k, h, i, 0)}>" for i in range(count)]
+        signals = [f"<{self.signal(u, k, i, c)}>" for i in range(count)]
+        pairs = zip(weights, signals, strict=True)
+        return "+".join("*".join(pair[::order]) for pair in pairs), weights, signals
+
+    def add_with_plus(self):
+        self.rewrite(rf"SUM\(({TERM}(?:,{TERM})+)\)", lambda m: re.sub(",(?=[<Z])", "+", m[1]))
+
+    def split(self, key, pattern):
+        """Give parts of a formula cells of their own, which take any mistake that lies in them."""
+        proper = list(dict.fromkeys(re.findall(pattern, self.right[key])))
+        parts = list(dict.fromkeys(re.findall(pattern, str(self.figures[key])))) or proper
+        cells = [("extra", len(self.figures) + n) for n in range(len(parts))]
+        for cell, part, right in zip(cells, parts, proper, strict=True):
+            self.figures[cell] = part
+            self.replace([key], part, f"<{cell}>")
+            if part != right:
+                self.wrong = [*(each for each in self.wrong if each != key), cell]
+        return cells
+
+    def pass_again(self, *kinds):
+        """Copy these figures of the last update, so that they use the trained weights."""
+        s, last = self.sheet, self.sheet.updates - 1
+        is_slip = s.mistake in ("typed-over", "slid")
+        copied = self.of(last, *kinds)
+        copied += self.of(0, "x") * ("x" in kinds and s.fixed_data and last > 0)
+        weights = [key for key in self.of(last, "w") if not s.is_fixed(key)]
+        for key in weights:
+            self.figures.setdefault((last + 1, *key[1:]), f"<{(last, 'new', *key[2:])}>")
+        copies = {key: (last + 1, *key[1:]) for key in copied + weights}
+        for key in copied:
+            value = (self.right if is_slip else s.figures)[key]
+            self.figures[copies[key]] = (
+                re.sub(KEY, lambda m: f"<{copies.get(key_of(m[0]), key_of(m[0]))}>", value)
+                if isinstance(value, str)
+                else round(1 - value, 2)
+            )
+            self.wrong += [copies[key]] * (key in s.wrong and not is_slip)
 
     def reference(self, text, home):
-        first, *last = (
-            "rate" if each == "<rate>" else literal_eval(each[1:-1]) for each in text.split(":")
-        )
-        title, row, column = self.places[first]
-        if first in self.names and not last and (title == home or first in self.locked):
-            return self.names[first]
-        if first in self.column_locked and first not in self.locked and title == home:
-            return f"${get_column_letter(column)}{row}"
-        lock = "$" * (first in self.locked)
-        ends = [address(self.places[key], title, lock) for key in last]
-        return ":".join([address(self.places[first], home, lock), *ends])
+        keys = [key_of(each) for each in re.findall(KEY, text)]
+        if keys and keys[0] in self.row_locked - self.locked and self.places[keys[0]][0] == home:
+            places = (self.places[key] for key in keys)
+            return ":".join(f"{get_column_letter(column)}${row}" for _, row, column in places)
+        return super().reference(text, home)
 
     def written(self):
-        """Return the workbook, and the addresses of the cells with the mistake."""
-        assert len(set(self.places.values())) == len(self.figures)
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for title in dict.fromkeys(place[0] for place in self.places.values()):
-            book.create_sheet(title)
-        for key, (home, row, column) in self.places.items():
-            value = self.figures[key]
-            if isinstance(value, str) and (key[0] != "extra" or re.search("<|ZZ9", value)):
-                value = "=" + re.sub(
-                    f"<rate>|{KEY}(?::{KEY})?", lambda m, h=home: self.reference(m[0], h), value
-                )
-            book[home].cell(row, column, value)
-            if name := self.names.get(key):  # Excel gives a copied sheet names of its own
-                scope = book if home == book.sheetnames[0] else book[home]
-                cell = address((home, row, column), "", "$")
-                scope.defined_names[name] = DefinedName(name, attr_text=cell)
-        return book, {address(self.places[key], "").replace("'", "") for key in self.wrong}
+        book, wrong = super().written()
+        for first, *others in self.arrays.values():
+            title, *corner = self.places[first]
+            cell = book[title].cell(*corner)
+            ends = [address(self.places[key], title) for key in (first, *others[-1:])]
+            cell.value = ArrayFormula(":".join(ends), cell.value)
+            for key in others:
+                book[title].cell(*self.places[key][1:]).value = None
+        if self.headings:
+            format_as_table(book.active, self.headings)
+        return book, wrong
 
 
-def label(key):
-    _, kind, k, h, i, _ = key
-    if kind in DATA:
-        return f"{kind}_{h + 1}"
-    return f"{kind}_{k}{h + 1}" + f"{i + 1}" * (kind in OF_WEIGHT)
+def format_as_table(page, headings):
+    """Make a table from row 4 down, whose formulas name the cells of their own row by heading."""
+    columns = [TableColumn(id=n, name=name) for n, name in enumerate(headings.values(), 1)]
+    area = f"A4:{[*headings][-1]}{page.max_row}"
+    page.add_table(Table(displayName="Table1", ref=area, tableColumns=columns))
+    for cell in (cell for row in page.iter_rows(5) for cell in row if cell.data_type == "f"):
+        cell.value = re.sub(
+            rf"(?<![:A-Z])([A-Z]+){cell.row}(?![\d:])",
+            lambda m: f"Table1[[#This Row],[{headings[m[1]]}]]" if m[1] in headings else m[0],
+            cell.value,
+        )
 
 
-def normalised(d):
-    """Raw data is scaled to 0.1..0.9 on one sheet; on another, small tables lie in bands."""
-    s, d.title = d.sheet, "Data"
-    width = s.sizes[0] + s.sizes[-1]
-    records = [
-        [key for key in d.of(u, "x", "t") if key[5] == c]
-        for u, c in product(range(1 if s.fixed_data else s.updates), range(s.cases))
+def as_range(d, grid):
+    """Return a range that gives each cell of a block the reference that it has, if there is one."""
+    first, rows, columns = grid[0][0], range(len(grid)), range(len(grid[0]))
+    if all(each == first for line in grid for each in line):
+        return first
+    _, top, left = d.places[key_of(first)]
+    for turn, down, across in product((1, -1), (1, 0), (1, 0)):
+        steps = {(r, c): (r * down, c * across)[::turn] for r, c in product(rows, columns)}
+        if all(
+            d.places[key_of(grid[r][c])][1:] == (top + a, left + b)
+            for (r, c), (a, b) in steps.items()
+        ):
+            return ("{}:{}" if turn > 0 else "TRANSPOSE({}:{})").format(first, grid[-1][-1])
+    return None
+
+
+def as_array(d, grid):
+    """Enter a block as one array formula, where one of a handy length does the work."""
+    keys, s = [key for line in grid for key in line], d.sheet
+    if any(key in d.wrong or not isinstance(d.figures[key], str) for key in keys):
+        return
+    (u, kind, k, *_), texts, matrix = keys[0], {key: d.figures[key] for key in keys}, ""
+    for key in keys:
+        h, c = key[3], key[5]
+        if kind in ("net", "out"):
+            text, weights, signals = d.products(u, k, h, c)
+            corner = d.products(u, k, 0, 0)
+            matrix = f"MMULT({corner[1][0]}:{weights[-1]},{corner[2][0]}:{signals[-1]})"
+        elif kind in ("error", "delta") and k < s.depth and s.sizes[k + 1] > 1:
+            above = range(s.sizes[k + 1])
+            paths = [((u, "delta", k + 1, g, 0, c), (u, "w", k + 1, g, h, 0)) for g in above]
+            text = "+".join("<{}>*<{}>".format(*path) for path in paths)
+            delta, weight = ((u, name, k + 1, 0, 0, 0) for name in ("delta", "w"))
+            matrix = f"MMULT(TRANSPOSE(<{weight}>:<{paths[-1][1]}>),<{delta}>:<{paths[-1][0]}>)"
+        else:
+            break
+        texts[key] = texts[key].replace(text, "@")
+    shape, *other_shapes = {re.sub(KEY, "{}", text) for text in texts.values()}
+    if other_shapes or "MAX" in shape or shape.count("{}") > 6:
+        return
+    ranges = [
+        as_range(d, [[re.findall(KEY, texts[key])[n] for key in line] for line in grid])
+        for n in range(shape.count("{}"))
     ]
-    amounts = [[round(150 + 500 * d.figures[key]) for key in record] for record in records]
-    amounts += [[200, *range(310, 360, 11)][:width], [600, *range(480, 530, 9)][:width]]
-    raw = [[d.add(4 + n, 2 + m, v, True) for m, v in enumerate(r)] for n, r in enumerate(amounts)]
-    whole, foot = f"{raw[0][0]}:{raw[-1][-1]}", len(raw) + 5
-    low, high = (d.add(foot + n, 2, f"{f}({whole})", True) for n, f in enumerate(("MIN", "MAX")))
-    for row, column, text in (
-        *((2, 2, "Data penjualan"), (2, width + 4, "Normalisasi")),
-        *((foot, 1, "Min"), (foot + 1, 1, "Max")),
-    ):
-        d.add(row, column, text)
-    for n, m in product(range(len(raw)), range(width)):
-        d.locked.discard(literal_eval(raw[n][m][1:-1]))
-        text = f"(0.8*({raw[n][m]}-{low})/({high}-{low}))+0.1"
-        if n < len(records):
-            d.figures[records[n][m]] = text
-            d.place(records[n][m], 4 + n, width + 4 + m)
-        else:  # kept back for testing
-            d.add(4 + n, width + 4 + m, text)
-    d.title, top = "Pelatihan", 4
-    d.add(1, 1, "Laju pembelajaran")
-    d.place("rate", 1, 2)
-    d.add(2, 1, "Target error")
-    goal = d.add(2, 2, 0.001, True)
-    bands = {
-        "Bobot": ("w",),
-        "Perambatan maju": ("one", "net", "out", "loss"),
-        "Perambatan mundur": ("error", "slope", "delta"),
-        "Koreksi bobot": ("gradient", "change", "new"),
-    }
-    for u, (heading, kinds) in product(range(s.updates + 1), bands.items()):
-        if not (keys := d.of(u, *kinds)):
-            continue
-        d.add(top, 1, f"Iterasi {u + 1} - {heading}")
-        tables = numbered((key[1], key[2], key[5] * (key[1] in OF_WEIGHT)) for key in keys)
-        for (kind, k, _), n in tables.items():
-            d.add(top + 1, 2 + 4 * n, f"{kind} {k}")
-        for key in keys:
-            _, kind, k, h, i, c = key
-            down = (i + 1) % (s.sizes[k - 1] + 1) - (s.bias == "none") if kind in OF_WEIGHT else c
-            d.place(key, top + 2 + down, 2 + 4 * tables[kind, k, c * (kind in OF_WEIGHT)] + h)
-        for *_, c in (key for key in keys if key[1] == "loss"):
-            left, out = 2 + 4 * len(tables), (u, "out", s.depth, 0, 0, c)
-            d.add(top + 2 + c, left, f"(<{out}>-0.1)*({high}-{low})/0.8+{low}")
-            d.add(top + 2 + c, left + 1, f'IF(<{(u, "loss", *out[2:])}><{goal},"Stop","Lanjut")')
-        top += 7
-    d.rewrite(SQUARE, r"0.5*(\1^2)")
+    if None not in ranges and (len(keys) > 1 or "@" in shape):
+        d.figures[keys[0]] = shape.format(*ranges).replace("@", matrix)
+        d.arrays[keys[0]] = keys
 
 
-def looked_up(d):
-    """One row an update holds its cases side by side, which VLOOKUP fetches from a table above."""
-    s = d.sheet
-    d.add(1, 1, "Backpropagation demo: try another learning rate")
-    d.add(3, 1, "Learning rate")
-    d.place("rate", 3, 2)
-    d.add(2, 5, "Pattern")
-    count, width = 1 if s.fixed_data else s.updates * s.cases, s.sizes[0] + s.sizes[-1]
-    numbers = [d.add(3 + n, 5, n + 1, True) for n in range(count)]
-    rows, top, losses = [], count + 7, []
-    for u in range(s.updates + 1):
-        rows.append(d.of(u, "w"))
-        for c in range(s.cases * (u < s.updates)):
-            data = [key for key in d.of(u, "x", "t") if key[5] == c]
-            if s.fixed_data:
-                for m, key in enumerate(data):
-                    d.place(key, 3, 6 + m)
-            else:
-                n, pattern = u * s.cases + c, (u, "pattern", 0, 0, 0, c)
-                d.figures[pattern] = n + 1
-                d.column_locked.add(pattern)
-                for m, key in enumerate(data):
-                    cell = d.add(3 + n, 6 + m, d.figures[key])
-                    d.figures[key] = f"VLOOKUP(<{pattern}>,TABLE,{m + 2},FALSE)"
-                rows[u] += [pattern, *data]
-            rows[u] += [key for key in d.of(u, "one", *OF_NEURON, "gradient") if key[5] == c]
-        rows[u] += d.of(u, "change", "new")
-    if not s.fixed_data:
-        d.rewrite("TABLE", f"{numbers[0]}:{cell}")
-    for m in range(width):
-        d.add(2, 6 + m, f"In {m + 1}" if m < s.sizes[0] else "Desired")
-    columns, step = numbered(key[1:] for row in rows for key in row), None
-    for part, n in columns.items():
-        d.add(top - 1, 2 + n, "Pattern" if part[0] == "pattern" else label((0, *part)))
-    for u, row in enumerate(filter(None, rows)):
-        step = d.add(top + u, 1, f"{step}+1" if step else 1)
-        for key in row:
-            d.place(key, top + u, 2 + columns[key[1:]])
-        if own := d.of(u, "loss"):
-            losses.append(d.add(top + u, len(columns) + 3, "+".join(f"<{key}>" for key in own)))
-            d.add(top + u, len(columns) + 4, f"ROUND(<{d.of(u, 'out')[-1]}>,0)")
-    d.add(top - 1, len(columns) + 3, "Total error")
-    d.add(top - 1, len(columns) + 4, "Answer")
-    d.add(4, 1, "Lowest error")
-    d.add(4, 2, f"MIN({losses[0]}:{losses[-1]})")
-    d.rewrite(SQUARE, r"\1^2/2")
-
-
-def own_names(d):
-    """A blogger's list with named cells and notes, on a sheet that is copied for each update."""
-    s, d.title = d.sheet, "Pass"
-    d.add(2, 2, "eta")
+def whole_matrices(d):
+    """A blogger's z = Wa + b, a band an update, with each matrix entered as one array formula."""
+    s, d.title = d.sheet, "Matrix form"
+    d.add(1, 2, "Backpropagation in matrix form (Ctrl+Shift+Enter)")
+    d.add(2, 2, "alpha")
     d.place("rate", 2, 3)
-    d.names["rate"] = "eta"
-    sections = {
-        "What we are given": (*DATA, "w"),
-        "The forward pass": ("net", "out", "loss"),
-        "The backwards pass": ("error", "slope", "delta", "gradient"),
-        "Updating the weights": ("change", "new"),
-    }
-    notes = {"net": "weighted sum", "out": "squashed", "gradient": "by the chain rule"}
+    d.add_with_plus()
+    blocks = {}
+    for key in (key for key in s.figures if key != "rate"):
+        u, kind, k, h, i, c = key
+        is_bias = kind in OF_WEIGHT and i == s.sizes[k - 1]
+        name = kind, k, is_bias, c * (kind in OF_WEIGHT)
+        blocks.setdefault((u, name), {}).setdefault(h, []).append(key)
+    forward = (*DATA, "w", "net", "out", "loss")
+    names = list(dict.fromkeys(name for _, name in blocks))
+    bands = (
+        numbered(sorted((name for name in names if name[0] in forward), key=lambda n: n[1])),
+        numbered(name for name in names if name[0] not in forward),
+    )
+    for (u, name), lines in blocks.items():
+        band = name[0] not in forward
+        top, left = 5 + 12 * u + 5 * band, 2 + 4 * bands[band][name]
+        d.add(top, left, f"{name[0]}{' (bias)' * name[2]} [{name[1]}]")
+        for h, line in lines.items():
+            for n, key in enumerate(line):
+                d.place(key, top + 1 + h, left + n)
+    for lines in blocks.values():
+        as_array(d, list(lines.values()))
     for u in range(s.updates):
-        d.title, top = "Pass" + f" ({u + 1})" * (u > 0), 4
-        d.add(1, 2, "Backpropagation, one step at a time")
-        for heading, kinds in sections.items():
-            keys = d.of(u, *kinds)
-            if "new" in kinds and u == s.updates - 1:
-                keys += d.of(u + 1, "w")
-            d.add(top, 1, heading)
-            rows = numbered(key[:5] for key in keys)
-            for key in keys:
-                row = top + 1 + rows[key[:5]]
-                d.place(key, row, 3 + key[5])
-                if key[0] == u and key[1] in ("x", "t", "w", "net", "out", "delta"):
-                    d.names[key] = label(key) + "abc"[key[5]] * (s.cases > 1)
-                if key[5] == 0:
-                    d.add(row, 2, label(key))
-                    d.add(row, 4 + s.cases, notes.get(key[1]))
-            top += len(rows) + 2
-    d.rewrite(SQUARE, r"0.5 * \1^2")
-    d.rewrite(r"(?<=[>)])([+*])(?=[<(])", r" \1 ")
+        d.add(4 + 12 * u, 1, f"Step {u + 1}")
 
 
-def chain_rule(d):
-    """Under each pass is a table with a row a weight, which repeats the factors that it needs."""
-    s, d.title, top = d.sheet, "Tarea 2", 4
-    d.add(1, 1, "Regla de la cadena")
-    d.add(2, 1, "η")
+def carried_down(d):
+    """Each row is a case with every weight, copied from the row above; a third are Excel tables."""
+    s, d.title = d.sheet, "Training"
+    d.add(1, 1, "Lab 4: multilayer perceptron")
+    d.add(2, 1, "LR")
     d.place("rate", 2, 2)
-    factors = ["delta"] if "delta" in s.shown else [k for k in ("error", "slope") if k in s.shown]
-    width, slots = len(factors) + 1 + ("gradient" in s.shown), [key[2:5] for key in d.of(0, "w")]
-    right, before = 3 + width * s.cases, None
-    for u in range(s.updates):
-        passes = d.of(u, *DATA, *OF_NEURON)
-        columns = numbered(key[1:5] for key in d.of(0, *DATA, *OF_NEURON))
-        d.add(top, 1, f"Iteración {u + 1}")
-        for key in passes:
-            d.place(key, top + 1 + key[5], 2 + columns[key[1:5]])
-            if key[5] == 0:
-                d.add(top, 2 + columns[key[1:5]], label(key))
-        loss = f"<{d.of(u, 'loss')[0]}>"
-        if before:
-            d.add(top + 1, 3 + len(columns), f"({before}-{loss})/{before}")
-        top, before = top + s.cases + 3, loss
-        heads = [*factors, "∂net/∂w", "∂E/∂w"][:width] * s.cases
-        for n, head in enumerate(["Peso", "Valor", *heads, "η", "Δw", "Nuevo"]):
-            d.add(top - 1, 1 + n, head)
-        for row, (k, h, i) in enumerate(slots, top):
-            own = [key for key in d.of(u, *OF_WEIGHT) if key[2:5] == (k, h, i)]
-            for key in own:
-                column = {"w": 2, "change": right + 1, "new": right + 2}.get(key[1])
-                d.place(key, row, column or 2 + width * (key[5] + 1))
-            following = (u + 1, "w", k, h, i, 0)
-            users = [key for key in (*own, following) if key in s.figures and key[:2] != (u, "w")]
-            if own or users:
-                d.add(row, 1, label(following))
-            if u == s.updates - 1 and following in users:
-                d.place(following, row, right + 2)
-            links = {"<rate>": d.add(row, right, "<rate>")} if users else {}
-            for c in range(s.cases * bool(users)):
-                first = 0 if s.fixed_data else u
-                signal = (u, "out", k - 1, i, 0, c) if k > 1 else (first, "x", 0, i, 0, c)
-                signal = signal if i < s.sizes[k - 1] else (first, "one", 0, 0, 0, c)
-                for n, used in enumerate([*((u, f, k, h, 0, c) for f in factors), signal]):
-                    entry = f"<{used}>" if used in s.figures else 1
-                    links[f"<{used}>"] = d.add(row, 3 + width * c + n, entry)
-            for key, (used, link) in product(users, links.items()):
-                if isinstance(d.figures[key], str):
-                    d.figures[key] = d.figures[key].replace(used, link)
-        top += len(slots) + 2
-    d.column_locked = {key for key in s.figures if key[1] == "w"}
-    d.rewrite(SQUARE, r"(1/2)*\1^2")
+    given = [key[1:5] for key in d.of(0, *DATA) + d.of(0, "w")]
+    worked = [key[1:5] for key in d.of(0, *OF_NEURON) + d.of(0, *OF_WEIGHT[1:])]
+    columns, above = {part: 3 + n for part, n in numbered(given + worked).items()}, {}
+    headings = ["Epoch", "Sample", *(label((0, *part, 0)) for part in columns), "Abs error", "OK"]
+    for n, heading in enumerate(headings, 1):
+        d.add(4, n, heading)
+        if s.spelling % 3 == 0:
+            d.headings[get_column_letter(n)] = heading
+    d.locked, gaps = {"rate"}, []
+    for u, c in product(range(s.updates), range(s.cases)):
+        row, is_last = 5 + u * s.cases + c, c == s.cases - 1
+        d.add(row, 1, u + 1)
+        d.add(row, 2, c + 1)
+        own = [key for key in d.of(u, *OF_NEURON, "gradient") if key[5] == c]
+        own += d.of(u, "change", "new") * is_last
+        for key in own:
+            d.place(key, row, columns[key[1:5]])
+        for part in dict.fromkeys(given):
+            key = (u, *part, c * (part[0] != "w"))
+            if key in s.figures and key not in d.places:
+                d.place(key, row, columns[part])
+                above[part] = f"<{key}>"
+            else:
+                above[part] = d.add(row, columns[part], above[part])
+                used = key if key in s.figures else (0, *key[1:])
+                d.replace(own + d.of(u + 1, "w") * is_last, f"<{used}>", above[part])
+        out, target = (u, "out", s.depth, 0, 0, c), above["t", 0, 0, 0]
+        gaps.append(d.add(row, len(headings) - 1, f"ABS({target}-<{out}>)"))
+        d.add(row, len(headings), f"IF({gaps[-1]}<0.1,1,0)")
+    for key in d.of(s.updates, "w"):
+        d.place(key, row + 1, columns[key[1:5]])
+    d.add(2, 4, "MAE")
+    d.add(2, 5, f"AVERAGE({gaps[0]}:{gaps[-1]})")
 
 
-def summed_products(d):
-    """Each product has a cell beside its weight, with AutoSum beneath; updates go across."""
-    s, d.title = d.sheet, "Feuil1"
-    right = type(s)(s.seed, s.layout).figures
-    d.add(1, 1, "Pas d'apprentissage")
-    d.place("rate", 1, 2)
+def totals_beneath(d):
+    """An epoch is a sheet with the weights above their gradients; the last tries unseen inputs."""
+    s = d.sheet
+    d.pass_again("x", "net", "out")
+    d.add_with_plus()
+    passes = sorted(d.of(0, *DATA, "net", "out"), key=lambda key: (key[2], key[1] == "out"))
+    passes += d.of(0, "loss") + d.of(0, "error", "slope", "delta")
+    columns = {part: 2 + n for part, n in numbered(key[1:5] for key in passes).items()}
+    slots = {key[2:5]: 3 + len(columns) + n for n, key in enumerate(d.of(0, "w"))}
+    d.row_locked, foot = {key for key in d.figures if key[1] == "w"}, 7 + s.cases
     for u in range(s.updates + 1):
-        left, rows = 1 + u * (s.cases + 4), {}
+        d.title = f"Epoch {u + 1}" if u < s.updates else "Test"
+        d.add(3, 1, "Parameters")
+        for key in d.of(u, *OF_WEIGHT):
+            row = {"w": 3, "gradient": 6 + key[5], "change": foot + 1, "new": foot + 2}[key[1]]
+            d.place(key, row, slots[key[2:5]])
+            if key[1] == "w":
+                d.add(2, slots[key[2:5]], label(key))
+            elif key[2:5] == (1, 0, 0):
+                d.add(row, 1, f"Row {key[5] + 1}" if key[1] == "gradient" else key[1])
+        for key in d.of(u, *DATA, *OF_NEURON):
+            d.place(key, 6 + key[5], columns[key[1:5]])
+            if key[5] == 0:
+                d.add(5, columns[key[1:5]], label(key))
+            if key[1] in ("net", "out"):
+                text, w, x = d.products(u, *key[2:4], key[5])
+                d.replace([key], text, f"SUMPRODUCT({x[0]}:{x[-1]},{w[0]}:{w[-1]})")
+        if u == s.updates:
+            out = f"<{(u, 'out', s.depth, 0, 0, 0)}>"
+            d.add(foot, 1, "Prediction")
+            d.add(foot, 2, f'IF({out}>=0.5,"Yes","No")')
+            break
+        losses = d.of(u, "loss")
+        d.add(foot, 1, "Total")
+        d.add(foot, columns[losses[0][1:5]], f"SUM(<{losses[0]}>:<{losses[-1]}>)")
+        for key in d.of(u, "change", "new") + d.of(u + 1, "w"):
+            for total in d.split(key, BATCH) if key in d.right else ():
+                d.place(total, foot, slots[key[2:5]])
+                if total not in d.wrong:
+                    first, _, last = re.findall(KEY, d.figures[total])
+                    name = "AVERAGE" if d.figures[total].endswith("/3") else "SUM"
+                    d.figures[total] = f"{name}({first}:{last})"
+    d.title = "Epoch 1"
+    d.add(1, 1, "Learning rate")
+    d.place("rate", 1, 2)
+    d.rewrite(SQUARE, r"(\1^2)/2")
 
-        def row_of(part, text, left=left, rows=rows):
-            if part not in rows:
-                rows[part] = 4 + len(rows)
-                d.add(rows[part], left, text)
-            return rows[part]
 
-        def put(keys, left=left, row_of=row_of):
+def small_steps(d):
+    """A neuron is a column that restates its inputs, with rows for e^-net, 1 - out and its loss."""
+    s, d.title, top = d.sheet, "Лист1", 3
+    d.add(1, 1, "Скорость обучения")
+    d.place("rate", 1, 2)
+    neurons = numbered((k, h) for k in range(1, s.depth + 1) for h in range(s.sizes[k]))
+    inputs = range(max(s.sizes[:-1]))
+    steps = [*product(inputs, ("вход", "w")), (3, "w"), (0, "net"), (0, "exp"), (1, "exp")]
+    steps += [(0, name) for name in ("out", "t", "E", "loss", "error", "1-out", "slope", "delta")]
+    steps += [(i, kind) for kind in OF_WEIGHT[1:] for i in (*inputs, 3)]
+    for u in range(s.updates + 1):
+        spots = {}
+        for key in d.of(u, "t", *OF_NEURON, *OF_WEIGHT):
+            _, kind, k, h, i, c = key
+            k = k or s.depth
+            spots[key] = (3 if i == s.sizes[k - 1] else i, kind), k, h, c
+            pattern, name = {
+                "out": (rf"EXP\(-?(?:{CELL}|\({CELL}\))\)", "exp"),
+                "slope": (rf"\(1-{CELL}\)", "1-out"),
+                "loss": (rf"0\.5\*\({KEY}[+-]{KEY}\)\^2", "E"),
+            }.get(kind, ("", ""))
+            for n, part in enumerate(d.split(key, pattern) if name else ()):
+                spots[part] = ((0, name), k, n, c) if kind == "loss" else ((n, name), k, h, c)
+        for _, _, k, h, _, c in d.of(u, "out"):
+            users = [(u, kind, k, h, 0, c) for kind in ("net", "out")]
+            for i in range(s.sizes[k - 1]):
+                link, used = ("extra", len(d.figures)), f"<{d.signal(u, k, i, c)}>"
+                d.figures[link], spots[link] = used, ((i, "вход"), k, h, c)
+                own = [*users, (u, "gradient", k, h, i, c)]
+                d.replace([key for key in own if key in d.figures], used, f"<{link}>")
+        rows = numbered(step for step in steps if any(step == at[0] for at in spots.values()))
+        d.add(top, 1, f"Шаг {u + 1}" if spots else None)
+        for key in d.of(u, "x", "one"):
+            column = 2 + key[5] * (len(neurons) + 3) + (key[3] if key[1] == "x" else s.sizes[0])
+            d.add(top, column, label(key))
+            d.place(key, top + 1, column)
+        for (k, h), c in product(neurons, range(s.cases * bool(spots))):
+            d.add(top + 2, 2 + c * (len(neurons) + 3) + neurons[k, h], f"Нейрон {k}.{h + 1}")
+        for (i, name), n in rows.items():
+            d.add(top + 3 + n, 1, f"{name} {'b' if i == 3 else i + 1}")
+        for key, (step, k, h, c) in spots.items():
+            d.place(key, top + 3 + rows[step], 2 + c * (len(neurons) + 3) + neurons[k, h])
+        top += len(rows) + 5
+
+
+def answer_key(d):
+    """A teacher's givens lie on a drawing; the key marks answers, and shows that the loss fell."""
+    s, d.title, top = d.sheet, "Aufgabe", 3
+    d.pass_again("net", "out", "loss")
+    d.add(1, 1, "Übung 7: Rechnen Sie die Backpropagation für dieses Netz durch.")
+    d.add(2, 1, "Lernrate")
+    d.place("rate", 2, 2)
+    for k, h in ((k, h) for k, size in enumerate(s.sizes) for h in range(size)):
+        d.add(6 + 6 * h, 1 + 4 * k, f"Neuron {k}.{h + 1}")
+    for key in d.of(0, "w"):
+        row, column = 4 + 6 * key[3] + key[4], 4 * key[2] - 1
+        d.add(row, column - 1, label(key) + " =")
+        d.place(key, row, column)
+    data = [key for u in range(s.updates) for key in d.of(u, *DATA)]
+    rows, columns = numbered((key[0], key[5]) for key in data), numbered(key[1:5] for key in data)
+    for part, n in columns.items():
+        d.add(23, 2 + n, label((0, *part, 0)))
+    for key in data:
+        d.place(key, 24 + rows[key[0], key[5]], 2 + columns[key[1:5]])
+    d.title, d.locked = "Lösung", d.locked | set(d.places)
+    for n, heading in enumerate(("Größe", "Lösung", "Ihre Antwort", "Kontrolle") * s.cases):
+        d.add(1, 2 + n, heading)
+    for u in range(s.updates + 1):
+        d.add(top, 1, f"{u + 1}. Lernschritt" if u < s.updates else "Probe")
+        for letter, kinds in zip(
+            "abcd",
+            (("w",), ("net", "out", "loss"), ("error", "slope", "delta"), OF_WEIGHT[1:]),
+            strict=True,
+        ):
+            keys = [key for key in d.of(u, *kinds) if key not in d.places]
+            rows = numbered(key[1:5] for key in keys)
+            d.add(top + 1, 1, f"{letter})")
             for key in keys:
-                d.place(key, row_of(key[1:5], label(key)), left + 2 + key[5])
-
-        if d.of(u, "w", "out"):
-            d.add(3, left, f"Itération {u + 1}")
-        for key in d.of(0, *DATA):
-            row_of(key[1:5], label(key) if d.of(u, *DATA) else None)
-        put(d.of(u, *DATA))
-        for k, h in numbered(key[2:4] for key in d.of(0, "out")):
-            row_of((k, h), f"Neurone {k}.{h + 1}")
-            order = list(range(s.sizes[k - 1]))
-            if s.bias != "none":
-                order.insert(s.spelling % 3 and len(order), len(order))
-            lines = [row_of((k, h, i), label((u, "w", k, h, i, 0))) for i in order]
-            for i, row in zip(order, lines, strict=True):
-                if (weight := (u, "w", k, h, i, 0)) in s.figures:
-                    d.place(weight, row, left + 1)
-                    d.column_locked.add(weight)
-            for c in range(s.cases * (u < s.updates)):
-                key = (u, "net" if "net" in s.shown else "out", k, h, 0, c)
-                is_typed = not isinstance(d.figures[key], str)
-                proper = re.findall(TERM, re.search(NET, right[key])[0])
-                terms = proper if is_typed else re.findall(TERM, re.search(NET, d.figures[key])[0])
-                cells = [d.add(r, left + 2 + c, t) for r, t in zip(lines, terms, strict=True)]
-                if not is_typed:
-                    text = re.sub(NET, f"SUM({cells[0]}:{cells[-1]})", d.figures[key])
-                    d.figures[key] = text
-                if terms != proper:  # the mistake now lies in a product
-                    d.wrong.remove(key)
-                    pairs = zip(cells, terms, proper, strict=True)
-                    d.wrong += [literal_eval(cell[1:-1]) for cell, a, b in pairs if a != b]
-            put(key for key in d.of(u, "net", "out") if key[2:4] == (k, h))
-        put(d.of(u, "loss"))
-        row_of("backward", "Rétropropagation" if u < s.updates else None)
-        put(d.of(u, "error", "slope", "delta"))
-        put(d.of(u, "gradient"))
-        put(d.of(u, "change", "new"))
-    d.rewrite(SQUARE, r"POWER(\1,2)*0.5")
+                row, left = top + 1 + rows[key[1:5]], 2 + 4 * key[5]
+                d.add(row, left, label(key))
+                d.place(key, row, left + 1)
+                if key[1] in ("out", "delta", "new"):
+                    answer = d.add(row, left + 2, None)
+                    check = f'IF(ABS({answer}-<{key}>)<0.001,"richtig","falsch")'
+                    d.add(row, left + 3, f'IF({answer}="","",{check})')
+            top += len(rows) + 1
+        top += 2
+    before, after = (f"<{d.of(u, 'loss')[0]}>" for u in (s.updates - 1, s.updates))
+    d.add(top, 2, f'"Der Fehler sinkt um "&TEXT({before}-{after},"0.0000")')
+    if "net" in s.shown:  # slopes are taken at the net, as the textbook writes them
+        out = r"<\((\d+), 'out'([^<>]*)>"
+        same, net = r"<\(\1, 'out'\2>", r"<(\1, 'net'\2>"
+        d.rewrite(rf"{out}\*\(1-{same}\)", f"EXP(-{net})/(1+EXP(-{net}))^2")
+        d.rewrite(rf"\(1-{out}\^2\)", f"(1-TANH({net})^2)")
+        d.rewrite(rf"IF\({out}>0,1,0\)", f"IF({net}>0,1,0)")
+    d.rewrite(SQUARE, r"1/2*\1^2")
 
 
 LAYOUTS = {
     layout.__name__.replace("_", "-"): layout
-    for layout in (normalised, looked_up, own_names, chain_rule, summed_products)
+    for layout in (whole_matrices, carried_down, totals_beneath, small_steps, answer_key)
 }
 
 

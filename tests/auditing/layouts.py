@@ -13,7 +13,7 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 
 import xlnn
-from tests.auditing import habit_layouts, held_out, page_layouts, range_layouts
+from tests.auditing import habit_layouts, held_out, linked_layouts, page_layouts, range_layouts
 from tests.auditing.scrambling import scrambled
 
 LAYOUTS = ("rows", "columns", "blocks", "sheets", "by-neuron", "alternating", "scattered")
@@ -21,7 +21,8 @@ MORE_LAYOUTS = ("upwards", "right-to-left", "staircase", "shuffled", "blocks-acr
 # Added after the audit was written.
 LATER_LAYOUTS = ("spaced", "wrapped", "shuffled-columns", "turned-blocks", "backward-apart")
 # By first seed. A module has five LAYOUTS, its SPELLINGS and SLOPES, and `book_of`.
-MODULES = {7000: range_layouts, 9000: habit_layouts, 10000: page_layouts, 12000: held_out}
+MODULES = {7000: range_layouts, 9000: habit_layouts, 10000: page_layouts}
+MODULES |= {12000: linked_layouts, 13000: held_out}
 WRITERS = {layout: module for module in MODULES.values() for layout in module.LAYOUTS}
 # The first seed of each set of five layouts.
 SETS = {1000: MORE_LAYOUTS, 2000: LATER_LAYOUTS} | {
@@ -223,8 +224,11 @@ class Sheet:
 
     def _slip(self):
         """Type over one formula, or have one of its references point at the wrong cell."""
-        if self.mistake == "slid" and self.writer is held_out and self.random.random() < 0.5:
-            slides = [each for each in held_out.slides_back(self.figures) if each[0][1] != "loss"]
+        slides_back = self.writer in (linked_layouts, held_out)
+        if self.mistake == "slid" and slides_back and self.random.random() < 0.5:
+            slides = [
+                each for each in linked_layouts.slides_back(self.figures) if each[0][1] != "loss"
+            ]
             if slides:
                 key, self.figures[key] = self.random.choice(slides)
                 self.wrong = [key]
