@@ -4,7 +4,7 @@ The model grows as in MARS (Friedman, 1991): each new term is an old one times a
 squares weighs the terms. A cut may be a ramp or a step, so that slopes do not pass for jumps.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ WIDTHS = STEP, 0.3, RAMP, 3.0, LINE  # of cuts, in standard deviations
 NEAR = 0.02  # standard deviations, within which two steps are one
 FEW_VALUES = 20  # among which corners and jumps cannot be told apart
 WORTHWHILE = 6.0  # what a term must take off the loss, in rows' mean losses; a new cut, twice that
+KEPT_TERMS = 400  # whose values are remembered; most are tried once, and new memory is slow
 # The standard errors by which a step must beat ramps. Of so many places, one will look like a jump
 # by chance, so the bar is high until a table has shown that it has any.
 FIRST_JUMP, OTHER_JUMPS = 3.5, 2.4
@@ -62,7 +63,8 @@ def find_jumps(inputs: Floats, targets: Floats) -> list[tuple[int, float]]:
 
 
 def _with(terms: list[Term], old: Cut, new: Cut) -> list[Term]:
-    return [Term((new if cut == old else cut, side) for cut, side in term) for term in terms]
+    sides = {(old, True), (old, False)}
+    return [t - sides | {(new, s) for _, s in t & sides} if t & sides else t for t in terms]
 
 
 def _lead(one: Rules, other: Rules) -> float:
@@ -84,7 +86,7 @@ class _Search:
         self.above = np.array([self.columns[c] > at for c, at, _ in self.grid], np.float32)
         # Two inputs can matter together and neither alone, so any half of the rows may be cut.
         self.halves = [Term({(Cut(c, quantiles[c, len(QUANTILES) // 2]), True)}) for c in best]
-        self.values = cache(self._values)
+        self.values = lru_cache(KEPT_TERMS)(self._values)
         self.sizes = cache(lambda term: self.above @ self.values(term).astype(np.float32) ** 2)
         self.order = cache(lambda column: np.argsort(self.columns[column], kind="stable"))
 
@@ -173,12 +175,14 @@ class _Search:
         return Rules(terms, weights, residuals, float((residuals**2).sum()))
 
     def _values(self, term: Term) -> Floats:
-        values = np.ones(len(self.targets))
-        for (column, at, width), side in sorted(term):
-            past = (self.columns[column] - at) / self.spreads[column]
-            cut = past > 0 if width == STEP else (0.5 + past / width).clip(0, 1)
-            values *= cut if side else 1 - cut
-        return values
+        if not term:
+            return np.ones(len(self.targets))
+        if len(term) > 1:
+            return self.values(term - {max(term)}) * self.values(Term({max(term)}))
+        (((column, at, width), side),) = term
+        past = (self.columns[column] - at) / self.spreads[column]
+        cut = 1.0 * (past > 0) if width == STEP else (0.5 + past / width).clip(0, 1)
+        return np.asarray(cut if side else 1 - cut)
 
     def _explained(self, values: Floats, edges: Floats) -> float:
         bins = np.searchsorted(edges, values)
