@@ -26,7 +26,7 @@ from xlnn.translation import language_in_use
 
 _JSON = click.Option(["--json", "as_json"], is_flag=True, help="Print a JSON object per book.")
 _FAILED, _INTERRUPTED = 3, 130
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as in malloc.h
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # as in malloc.h
 
 
 class _Finished(SystemExit):
@@ -82,8 +82,9 @@ def main() -> None:
 def _return_large_arrays() -> None:
     """Keep glibc from holding on to what each thread frees, a quarter of a long fit's memory."""
     if mallopt := sys.platform == "linux" and getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_MMAP_THRESHOLD, 2**20)
+        mallopt(_MMAP_THRESHOLD, 2**22)
         mallopt(_TRIM_THRESHOLD, 2**23)
+        mallopt(_ARENA_MAX, 1)
 
 
 def _run(name: str, as_json: bool, **given: Any) -> NoReturn:

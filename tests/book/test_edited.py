@@ -47,3 +47,12 @@ def test_later_additions_to_the_edit_do_not_show():
     edit.draw("Later")
     edit.writes.append((at("A1"), Block.of([[2]])))
     assert (book.sheets(), book.read(at("A1")).rows()) == (["Sheet"], [[1]])
+
+
+def test_a_view_over_a_view_leaves_the_first_edit_as_it_is():
+    edit = Edit(writes=[(at("A1:B1"), Block.of([[1, 2]]))])
+    edit.draw("Sheet")
+    first = EditedBook(edit=edit)
+    second = EditedBook(first, Edit(writes=[(at("B1"), Block.of([["two"]]))]))
+    assert second.read(at("A1:B1")).rows() == [[1, "two"]]
+    assert first.read(at("A1:B1")).rows() == [[1, 2]]

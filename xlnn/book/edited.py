@@ -76,8 +76,8 @@ class EditedBook(Readable):
         return {
             Area(sheet, row, column, row, column): cell.value
             for (row, column), cell in self._drawn[sheet].items()
-            if (cell.data_type == "f") == formulas and cell.value not in (None, "")
             if top <= row <= bottom and left <= column <= right
+            if (cell.data_type == "f") == formulas and cell.value not in (None, "")
         }
 
     def _drawn_values(self, area: Area) -> Block:
@@ -88,10 +88,15 @@ class EditedBook(Readable):
         return block
 
     def _with_writes(self, block: Block, area: Area) -> Block:
-        for written, values in self._writes:
-            if both := written.overlap(area):
-                part = values.part(*both.offset_in(written), *both.shape)
-                block.paste(*both.offset_in(area), part)
+        """Lay the writes over a block. Since one may be handed out as it is, none is changed."""
+        writes = [(at, values, both) for at, values in self._writes if (both := at.overlap(area))]
+        if not writes:
+            return block
+        if writes[-1][0] == area:  # a long table is then in memory only once
+            return writes[-1][1]
+        block = block.part(0, 0, *area.shape)
+        for written, values, both in writes:
+            block.paste(*both.offset_in(area), values.part(*both.offset_in(written), *both.shape))
         return block
 
 

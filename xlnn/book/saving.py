@@ -4,7 +4,7 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -18,6 +18,8 @@ from xlnn.errors import FileTrouble
 STALE_LOCK_SECONDS = 7 * 24 * 3600
 # Virus scanners, the search indexer and OneDrive hold a new file for a moment.
 RETRY_SECONDS = 2.0
+
+Pieces = Sequence[bytes | memoryview]  # of one file, in order
 
 
 class SavedBeside(FileTrouble):
@@ -113,10 +115,10 @@ class Destination:
         check_writable(path, force)
         self.path = path
         self._force = force
-        self._original = original
+        self._original: Pieces | None = None if original is None else [original]
         self._copy_of = copy_of
 
-    def save(self, data: bytes) -> None:
+    def save(self, *data: bytes | memoryview) -> None:
         """Replace the file; or, if it is open or has changed, save beside it and refuse."""
         with refusing(self.path):
             try:
@@ -128,20 +130,20 @@ class Destination:
                 raise SavedBeside(problem, fix, str(self.path)) from None
         self._force, self._original = True, data
 
-    def _replace(self, data: bytes) -> None:
+    def _replace(self, data: Pieces) -> None:
         def check() -> None:
             self._check_unchanged()
             self._check_closed()
 
         with _replacing(self.path, self._copy_of, check) as file:
-            file.write(data)
+            file.writelines(data)
 
     def _check_unchanged(self) -> None:
         fix = "Keep whichever you want, or run the command again."
         if self._original is None:
             if self.path.exists() and not self._force:
                 raise _InUse("A file of this name appeared while xlnn was working.", fix)
-        elif not self.path.exists() or self.path.read_bytes() != self._original:
+        elif not self.path.exists() or self.path.read_bytes() != b"".join(self._original):
             raise _InUse("The workbook changed on disk while xlnn was working.", fix)
 
     def _check_closed(self) -> None:
@@ -155,7 +157,7 @@ class Destination:
                         f"If it is not open, delete the lock file {name} beside it.",
                     )
 
-    def _save_beside(self, data: bytes) -> Path:
+    def _save_beside(self, data: Pieces) -> Path:
         original = self._copy_of or self.path
         names = (self.path.with_stem(f"{self.path.stem}.xlnn-{number}") for number in count(1))
         while True:
@@ -163,7 +165,7 @@ class Destination:
             with suppress(FileExistsError), _replacing(beside, original) as file:
                 if beside.exists():  # another run took the name while this one waited its turn
                     raise FileExistsError
-                file.write(data)
+                file.writelines(data)
                 return beside
 
 

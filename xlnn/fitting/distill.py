@@ -1,7 +1,7 @@
 """Distillation trains one small network, the student, to answer as the whole ensemble does."""
 
 from concurrent.futures import CancelledError
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Distiller:
         slopes = sum(share * sensitivity(m, sample) for share, c in pairs for m in c.members[:3])
         self._scale = weights_from(np.sqrt(slopes))  # the root leaves room for what trees use
         repeats = max(1, len(synthetic) // (2 * len(real)))
-        inputs = np.vstack([*[real] * repeats, synthetic])
+        inputs: Any = np.vstack([*[real] * repeats, synthetic], dtype=np.float32)  # as in training
         inputs *= self._scale
         counts = train.row_weights
         if counts is not None:  # the synthetic rows were drawn in proportion to them

@@ -96,7 +96,7 @@ def new_setup(
     rows, outputs = targets.shape
     weights = np.zeros(0) if row_weights is None else row_weights
     return Setup(
-        inputs=np.ascontiguousarray(inputs, np.float64),
+        inputs=np.ascontiguousarray(inputs, np.result_type(inputs, np.float32)),  # may be single
         targets=np.ascontiguousarray(targets, np.float64),
         row_weights=np.array(weights[:, None], np.float64),
         weighs_rows=row_weights is not None,

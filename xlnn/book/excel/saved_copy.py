@@ -29,6 +29,10 @@ _SERIES_REFERENCE = "{*}chart/{*}plotArea/*/{*}ser/*/*/{*}f"
 class SavedCopy(FileBook):
     """The copy shows the workbook at one moment. It is held in memory, and its file is gone."""
 
+    def __init__(self, data: bytes, label: str) -> None:
+        super().__init__(data, label)
+        self._data = data
+
     @classmethod
     def of(cls, book: Any, excel: Excel, label: str) -> SavedCopy | None:
         """Take a copy, or return None if Excel gives none, or one such as an encrypted file."""

@@ -132,8 +132,8 @@ def _check_entry(entry: ZipInfo, label: str) -> None:
         )
 
 
-def zipped(entries: dict[str, Entry]) -> bytes:
-    """Build a zip file. The same entries always give the same bytes."""
+def zipped(entries: dict[str, Entry]) -> list[bytes | memoryview]:
+    """Return a zip file in pieces. The same entries always give the same bytes."""
     body: list[bytes | memoryview] = []
     directory, offset = bytearray(), 0
     for name, entry in entries.items():
@@ -147,4 +147,4 @@ def zipped(entries: dict[str, Entry]) -> bytes:
         directory += struct.pack("<4sH26s10xL", b"PK\1\2", _VERSION, common, offset) + encoded
         offset += _LOCAL_HEADER_SIZE + len(encoded) + packed_size
     end = struct.pack("<4s4x2H2L2x", b"PK\5\6", len(entries), len(entries), len(directory), offset)
-    return b"".join([*body, directory, end])
+    return [*body, bytes(directory), end]

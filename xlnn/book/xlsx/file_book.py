@@ -30,7 +30,7 @@ CONTENT_TYPES = {
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # the container of .xls files, and of any with a password
 _MACROS = ("vbaProject", "xlMacrosheet", "xlIntlMacrosheet")
 _SAVE_AS = "Open it in Excel or LibreOffice and save it as .xlsx (File > Save As)."
-_CELLS_IN_A_BAND, _MAX_BANDS = 2**18, 16
+_CELLS_IN_A_BAND, _MAX_BANDS = 2**17, 48
 
 # Changes the package after an edit and before the save, as adding macros does.
 Finish = Callable[["FileBook"], None]
@@ -41,7 +41,6 @@ class FileBook(Workbook, Book):
 
     def __init__(self, data: bytes, label: str) -> None:
         super().__init__(_open_package(data, label))
-        self._data = data
         self._destination: saving.Destination | None = None
         self._in_place = False
 
@@ -102,23 +101,21 @@ class FileBook(Workbook, Book):
             check_destination(area, sheet.protected, sheet.merged, formulas, overwritable, tables)
 
     def write(self, edit: Edit, finish: Finish | None = None) -> None:
-        """Make the edit, let `finish` change the package further, and save once."""
+        """Make the edit, let `finish` change the package further, and save once.
+
+        If the save is refused the file is as it was, but this book has the edit: open it again.
+        """
         if self._destination is None:
             raise FileTrouble("The workbook was opened for reading.", "Give an OUT.", self.label)
         path = self._destination.path
-        try:
-            self.apply(edit)
-            if not self._in_place:  # Excel will not open a file whose type and suffix disagree
-                self.package.set_content_type(self.part, CONTENT_TYPES[path.suffix.lower()])
-            if finish:
-                finish(self)
-            if edit.seals:
-                self.seal()
-            data = self.package.to_bytes()
-            self._destination.save(data)
-            self._data = data
-        finally:  # later reads start afresh, from the new file or the old one
-            super().__init__(Package(self._data, self.label))
+        self.apply(edit)
+        if not self._in_place:  # Excel will not open a file whose type and suffix disagree
+            self.package.set_content_type(self.part, CONTENT_TYPES[path.suffix.lower()])
+        if finish:
+            finish(self)
+        if edit.seals:
+            self.seal()
+        self._destination.save(*self.package.pieces())
 
     def apply(self, edit: Edit) -> None:
         """Make an edit in the package and bring cached values up to date, without saving."""

@@ -140,6 +140,10 @@ class Package:
 
     def to_bytes(self) -> bytes:
         """Build the whole file, with every change so far."""
+        return b"".join(self.pieces())
+
+    def pieces(self) -> list[bytes | memoryview]:
+        """Return the same in pieces, which can be saved without a second copy in memory."""
         with intact(self.label):
             entries = {part: self._entry(part) for part in self._names.values()}
         limits.check_size(len(entries), sum(entry.size for entry in entries.values()), self.label)

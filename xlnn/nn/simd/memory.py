@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -85,7 +85,5 @@ def _mapped(item: Any, function: Callable[[Floats], object]) -> Any:
     if isinstance(item, list):
         return [_mapped(each, function) for each in item]
     if isinstance(item, Setup | LayerBuffers | Parameters):
-        return replace(
-            item, **{f.name: _mapped(getattr(item, f.name), function) for f in fields(item)}
-        )
+        return type(item)(*(_mapped(getattr(item, each.name), function) for each in fields(item)))
     return function(item) if isinstance(item, np.ndarray) else item
