@@ -111,6 +111,20 @@ def xor_by_case(rows=9, swap=(), **changes):
     return {"B1": 0.5, "B2": 0.9} | table(columns | changes, rows)
 
 
+def linked_weights(rows=6):
+    """2-2-1, a case a row, whose weights are links to the new weights of the row above."""
+    feeds = {"w1": "d1 x1", "w2": "d1 x2", "w3": "d2 x1", "w4": "d2 x2", "v1": "d h1", "v2": "d h2"}
+    columns = {"x1": [0.2, 0.9, 0.4], "x2": [0.7, 0.1, 0.6, 0.3], "t": [0.8, 0.25, 0.5, 0.1, 0.9]}
+    columns |= {w: (round(0.71 - 0.23 * n, 2), f"{{new_{w}-}}") for n, w in enumerate(feeds)}
+    columns |= {"n1": "{x1}*{w1}+{x2}*{w2}", "n2": "{x1}*{w3}+{x2}*{w4}"}
+    columns |= {"h1": "1/(1+EXP(-{n1}))", "h2": "1/(1+EXP(-{n2}))", "n": "{h1}*{v1}+{h2}*{v2}"}
+    columns |= {"y": "1/(1+EXP(-{n}))", "e": "{t}-{y}", "d": "{e}*{y}*(1-{y})"}
+    columns |= {"d1": "{d}*{v1}*{h1}*(1-{h1})", "d2": "{d}*{v2}*{h2}*(1-{h2})"}
+    for w, factors in feeds.items():
+        columns[f"new_{w}"] = f"{{{w}}}+$B$1*" + "*".join(f"{{{f}}}" for f in factors.split())
+    return {"B1": 0.5} | table(columns, rows)
+
+
 def worked_example():
     """One update of 2-2-2 down a column, a partial derivative a cell, with a bias a layer."""
     cells = grid("A1", [0.05, 0.15, 0.4, 0.35, 0.01, 0.5], [0.1, 0.2, 0.45, 0.6, 0.99])

@@ -10,6 +10,7 @@ from tests.auditing.coursework import (
     SHARED_BIASES,
     grid,
     in_matrices,
+    linked_weights,
     logistic,
     table,
     two_two_two,
@@ -85,6 +86,7 @@ RIGHT = {
     "kept from LN(0)": logistic(L="-{t}*LN({p}+0.00001)-(1-{t})*LN(1-{p}+0.00001)"),
     "a penalty in the loss": logistic(L="-{t}*LN({p})-(1-{t})*LN(1-{p})+$A$1*$A$1"),
     "softmax in MMULT": in_matrices(),
+    "weights that are links": linked_weights(),
     "a net typed in, rounded": worked_example() | {"B7": 0.3925},
 }
 
@@ -92,7 +94,7 @@ WRONG = {
     "I7 wrong-reference": two_two_two(rows=2) | {"I7": "=E7*C7+F6*D7"},
     "Q9 wrong-reference": two_two_two(rows=5) | {"Q9": "=M9*J8+N9*L9"},
     "J9 wrong-reference": two_two_two(rows=5) | {"J9": "=1/(1+EXP(-I8))"},
-    "U8 wrong-derivative": xor_by_case(5) | {"U8": "=S8*R7*(1-R8)"},
+    "U8 wrong-reference": xor_by_case(5) | {"U8": "=S8*R7*(1-R8)"},
     "Q6 missing-input": xor_by_case(3, n="{h1}*{v1}+{h2}*{v2}"),
     "U6 wrong-loss": two_two_two(rows=2, E1="0.5*{t1}-{a_o1}^2"),
     "X6 unknown Y6 unknown Z6 unknown AA6 unknown": two_two_two(
@@ -126,6 +128,17 @@ WRONG = {
     "A10 typed-over": worked_example() | {"A10": 0.7},
 }
 
+SLID = [
+    (linked_weights(), "D8", "=T6"),
+    (linked_weights(), "O8", "=1/(1+EXP(-M8))"),
+    (linked_weights(), "J8", "=A8*C8+B8*E8"),
+    (linked_weights(), "J8", "=A8*D7+B8*E8"),
+    (linked_weights(), "T8", "=D7+$B$1*R8*A8"),
+    (linked_weights(), "P8", "=C7-O8"),
+    (xor_by_case(6), "D8", "=D6+X7"),
+    (two_two_two(), "AB11", "=(R11-A11)*R11*(1-R11)*J10"),
+]
+
 
 @pytest.mark.parametrize("kind", RIGHT)
 def test_right_sheets_pass(kind):
@@ -137,6 +150,11 @@ def test_right_sheets_pass(kind):
 @pytest.mark.parametrize("found", WRONG)
 def test_the_wrong_cell_is_named(found):
     assert " ".join(map(" ".join, causes(xlnn.audit(book_of(WRONG[found]))))) == found
+
+
+@pytest.mark.parametrize(("cells", "cell", "formula"), SLID)
+def test_a_reference_that_slid_by_one_cell_is_named(cells, cell, formula):
+    assert causes(xlnn.audit(book_of(cells | {cell: formula}))) == [(cell, "wrong-reference")]
 
 
 def test_a_number_typed_into_a_long_run_costs_one_reading(monkeypatch):
@@ -170,6 +188,11 @@ def test_a_false_mend_does_not_hide_a_scrambled_sheets_mistake(seed):
 def test_a_cell_that_is_cut_off_is_named_without_a_run_of_copies(seed):
     layout = sheet_for(seed).layout if seed > 1000 else ""
     assert outcome(Sheet(seed, layout, "typed-over")) == "wrong, named"
+
+
+@pytest.mark.parametrize("seed", [13363, 13643])
+def test_a_last_layer_is_not_accused_of_being_unlike_the_others(seed):
+    assert outcome(sheet_for(seed)) == "wrong, named"
 
 
 def test_a_lost_neuron_gets_no_verdict():

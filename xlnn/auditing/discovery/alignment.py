@@ -1,9 +1,11 @@
-"""Passes list their neurons in reading order. Here each is put in the order of the ones before."""
+"""Each pass is brought into line with the others here: its order of neurons, and its targets."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
 from typing import TypeVar
 
+from xlnn.auditing.discovery.formulas import Step
+from xlnn.auditing.discovery.graph import Graph
 from xlnn.auditing.discovery.passes import Pass
 
 T = TypeVar("T")
@@ -23,6 +25,28 @@ def align(passes: list[Pass], base: dict[int, int]) -> None:
         _reorder(each, list(map(_order, votes, sizes)))
         for node, place in _weights(each):
             places.setdefault(node, place)
+
+
+def restore_targets(passes: list[Pass], graph: Graph) -> None:
+    """Where a case takes other data for a target, give it the one that lies as the others' do."""
+    cells, formulas = graph.cells, graph.formulas
+    uses: dict[int, set[Hashable]] = defaultdict(set)
+    steps: dict[Hashable, dict[tuple[int, int], Step]] = defaultdict(dict)
+    for n, each in enumerate(passes):
+        for node in each.inputs:
+            uses[node].add("input")
+        for h, target in enumerate(each.targets):
+            if target in cells and each.inputs and each.inputs[0] in cells:
+                uses[target].add((h, *each.inputs))
+                step = formulas.step(cells[each.inputs[0]], cells[target])
+                steps[h, len(each.inputs), len(each.targets)][n, h] = step
+    for alike in steps.values():
+        ((usual, count),) = Counter(alike.values()).most_common(1)
+        for (n, h), step in alike.items() if count > 2 * (len(alike) - count) else ():
+            each, taken = passes[n], passes[n].targets[h] or 0
+            own = formulas.moved(cells[each.inputs[0]], usual)
+            if step != usual and len(uses[taken]) > 1 and own and own in formulas.numbers:
+                each.targets[h], each.slid = graph.cell(own), (*each.slid, taken)
 
 
 def _weights(each: Pass) -> Iterator[tuple[int, tuple[int, int, int]]]:

@@ -79,7 +79,9 @@ class Blame:
         trial, formulas, choices = self.trial, self.graph.formulas, {}
         for cell in cone:
             place = self.graph.cells[cell]
-            if place in formulas.numbers and place not in formulas.written and cell != self.rate:
+            is_typed = place in formulas.numbers and place not in formulas.written
+            is_outdated = trial.age and cell in trial.bench.data and trial.sweep.is_learnt(cell)
+            if is_typed and not is_outdated and cell != self.rate:
                 value, today = formulas.numbers[place], trial.today.figures.items()
                 # Another update's weight is no rounded copy of this one's, however near.
                 rounded = [] if cell in trial.bench.data else [value]

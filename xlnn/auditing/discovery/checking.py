@@ -23,9 +23,7 @@ class StageCheck:
         self, bench: Workbench, stage: Stage, loss: str, earlier: "StageCheck | None"
     ) -> None:
         self.bench, self.stage, self.graph, self.earlier = bench, stage, bench.graph, earlier
-        self.age = max(
-            bench.sweep.ages[n] for n in stage.weights.values() if n < len(bench.sweep.ages)
-        )
+        self.age = stage.age(bench.sweep)
         self.forward = dict(self._forward_claims())
         self.cells = sorted(node for node in self._fed() if node in self.graph.cells)
         found = new_weights(bench, stage, self.age).items()
@@ -40,7 +38,7 @@ class StageCheck:
         self.scale = 0.0  # of the update: the new weight less the old, over the summed gradient
         self.backward: dict[int, Claim] = {}
         self.feeding: set[int] = set()  # the nodes behind the backward claims
-        self.lost_losses: list[int] = []  # cells that stand where a loss is lacking
+        self.lost_figures: list[int] = []  # cells that stand where a figure is lacking
         self.is_confirmed = False  # some gradient is right as it stands
         self.blame.check(self.forward)
 
@@ -108,7 +106,7 @@ class StageCheck:
         self.blame.rate = next((node for node in self.rates if self._is_round(node)), None)
         order = sorted(self.backward, key=lambda n: (-self.backward[n].role.k, n))
         self.blame.check({node: self.backward[node] for node in order}, guessed)
-        self._check_lost_losses()
+        self._check_lost_figures()
         self.feeding = feeding = self._feeding(order)
         self.faults.extend(wrong_losses(self.trial, [n for n in self.cells if n not in feeding]))
         if self.bench.given.train_bias and self.new_weights:
@@ -143,16 +141,20 @@ class StageCheck:
                 return node >= len(ages) or ages[node] >= self.age or self.bench.sweep.is_link(node)
 
             feeding = self.graph.upstream(ends, lambda n: n not in weights and is_own(n))
-            cases = [c for c in cases if feeding.intersection(passes[c].targets)] or cases
+            cases = [c for c in cases if feeding & {*passes[c].targets, *passes[c].slid}] or cases
         return cases or [0]
 
-    def _check_lost_losses(self) -> None:
-        """Where no cell holds a loss that a run of copies would, check the one in its place."""
+    def _check_lost_figures(self) -> None:
+        """Where no cell holds a figure that a run of copies would, check the one in its place.
+
+        Only a loss can be lost where there are new weights, since the rest shows in those.
+        """
         for node in (node for node in self.cells if node in self.graph.written):
-            for claim in (each for each in self._mended_claims(node) if each.role.kind in LOSSES):
-                if not any(claim.role in dict(found) for found in self.roles().values()):
+            for claim in self._mended_claims(node):
+                is_end = claim.role.kind in LOSSES or not self.new_weights
+                if is_end and not any(claim.role in dict(own) for own in self.roles().values()):
                     self.blame.check({node: claim}, {node} if self.graph.really(node) else None)
-                    self.lost_losses.append(node)
+                    self.lost_figures.append(node)
 
     @cached_property
     def rates(self) -> list[int]:

@@ -171,7 +171,10 @@ class Explainer:
                 return "sign", self.words("climbs" if claim.kept else "sign", step=name)
             if check.rates and np.isclose(ratio * check.graph.today[check.rates[0]], 1):
                 return "missing-learning-rate", self.words("missing_rate", step=name)
-            if known := common_mistake(trial, fault, check.scale or 1):
+            # No probe changes an earlier update's figure, so it would pass for a factor left out.
+            earlier = filter(trial.served_earlier, trial.cone([fault.node]))
+            is_stale = not claim.carried and next(earlier, None) is not None
+            if not is_stale and (known := common_mistake(trial, fault, check.scale or 1)):
                 return known[0].cause, self._message(known[0], update)
         return UNKNOWN, self.words("unknown", step=name)
 

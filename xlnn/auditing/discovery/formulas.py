@@ -159,13 +159,23 @@ class Formulas:
             twins = [self._are_copies(c, self.moved(c, step, times)) for c in lines[line]]
             return 2 * sum(twins) > len(twins) > 1
 
+        @cache
+        def copies_by_track(shape: Hashable, axis: int) -> Counter[Hashable]:
+            return Counter(_track(cell, axis) for cell in copies[shape])
+
+        def has_own_run(hole: Area, shape: Hashable, axis: int) -> bool:
+            """Tell whether a formula is copied along the run that it breaks, or as far across."""
+            own = [copies_by_track(self.written[hole].shape, n)[_track(hole, n)] for n in range(3)]
+            run = copies_by_track(shape, axis)[_track(hole, axis)]
+            return own[axis] > 1 or max(own) >= max(run, 2)
+
         mends = {}
         for shape, cells in sorted(copies.items(), key=lambda each: len(each[1])):
             own = {step for step, count in steps[shape].most_common(1) if count > 1}
             for hole, source, step, way in self._holes(cells, usual | own):
-                if hole in self.written and len(copies[self.written[hole].shape]) > 1:
-                    continue
                 axis = next(n for n, distance in enumerate(step) if distance)
+                if hole in self.written and has_own_run(hole, shape, axis):
+                    continue
                 line = _line(hole, axis)
                 mend = self._copy(source, hole) if is_copied(line, step, -way) else None
                 if mend and not self._starts_run(hole, axis, self.written[source], mend):
@@ -253,3 +263,8 @@ class Formulas:
 def _line(cell: Area, axis: int) -> Hashable:
     """Name the sheet, row or column that a cell is in."""
     return cell.sheet, axis, (0, cell.top, cell.left)[axis]
+
+
+def _track(cell: Area, axis: int) -> Hashable:
+    """Name the cells that lie in line with this one: across sheets, in its column or in its row."""
+    return tuple(part for n, part in enumerate((cell.sheet, cell.top, cell.left)) if n != axis)

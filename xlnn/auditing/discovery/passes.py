@@ -32,6 +32,7 @@ class Pass:
     inputs: list[int]
     layers: list[PassLayer]
     targets: list[int | None]
+    slid: tuple[int, ...] = ()  # other data that its formulas take in place of its targets
 
     @property
     def weights(self) -> list[int | None]:

@@ -30,7 +30,7 @@ class CheckedNetwork:
     checked: set[Area] = field(default_factory=set)
     unchecked: set[Area] = field(default_factory=set)  # formulas that the network feeds
     proven: set[Area] = field(default_factory=set)  # formulas of the updates that are all right
-    reach: int = 0  # how many nets, outputs, new weights, gradients and lost losses were checked
+    reach: int = 0  # how many nets, outputs, new weights, gradients and lost figures were checked
     dormant: list[str] = field(default_factory=list)  # right only with today's figures
     is_confirmed: bool = False  # some gradient is right as it stands
     doubt: str | None = None  # the caption that says why there can be no verdict
@@ -216,9 +216,10 @@ def _check(
         behind = () if check.blame.unchecked else check.feeding
         feeding = {n for n in behind if n in cells and n not in check.trial.given}
         network.checked |= {cells[node] for node in feeding.intersection(check.cells)}
-        network.reach += len(check.forward) + len(check.backward) + len(check.lost_losses)
+        network.reach += len(check.forward) + len(check.backward) + len(check.lost_figures)
         network.reach -= len(check.blame.unchecked)
-        if (check.is_confirmed or check.earlier) and not check.faults:
+        lacks_some = not check.new_weights and 0 < len(check.backward) < len(stage.weights)
+        if (check.is_confirmed or check.earlier) and not (check.faults or lacks_some):
             own = (node for node in feeding if not check.trial.is_earlier(node))
             working = filter(bench.graph.really, (*check.forward, *check.backward, *own))
             network.proven |= {cells[node] for node in working}

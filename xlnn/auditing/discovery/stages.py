@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
-from xlnn.auditing.discovery.alignment import align
+from xlnn.auditing.discovery.alignment import align, restore_targets
 from xlnn.auditing.discovery.graph import Graph
 from xlnn.auditing.discovery.kinds import Kind
 from xlnn.auditing.discovery.neurons import Sweep
@@ -32,6 +32,10 @@ class Stage:
     def key(self) -> Hashable:
         """Return what tells this stage from the others, however its weights are placed."""
         return tuple(self.passes[0].layers[-1].outputs)
+
+    def age(self, sweep: Sweep) -> int:
+        """Count the updates that lie behind its weights."""
+        return max(sweep.ages[node] for node in self.weights.values() if node < len(sweep.ages))
 
     def has_keyed_targets(self, graph: Graph) -> bool:
         """Tell whether the targets are numbers in formulas, which no probe can change."""
@@ -65,6 +69,7 @@ def find_stages(
         assembler.passes(), key=lambda each: max(n or 0 for n in each.layers[-1].outputs)
     )
     align(passes, sweep.base)
+    restore_targets(passes, sweep.graph)
     stages, unclear = _batches(sweep.graph, passes), assembler.unclear
     for stage in (each for each in stages if each.key in placed):
         stage.weights |= placed[stage.key]
@@ -132,14 +137,16 @@ def _hand_on(sweep: Sweep, previous: Stage, stage: Stage) -> None:
     stage.previous, previous.after = previous, {}
     stage.is_placed = previous.is_placed
     taken = set() if stage.is_placed else set(stage.weights.values())
+    data = {node for each in stage.passes for node in (*each.inputs, *each.targets)}
+    age = stage.age(sweep)
     for slot, old in previous.weights.items():
         new = stage.weights.get(slot)
         unused = [
             node
             for node in sweep.successors.get(old, ())
-            if sweep.kinds[node] is Kind.WEIGHT and node not in taken
+            if sweep.kinds[node] is Kind.WEIGHT and node not in taken and sweep.ages[node] <= age
         ]
-        is_typed = new is not None and not sweep.graph.arguments[new] and new != old
+        is_typed = new is not None and not sweep.graph.arguments[new] and new not in {old, *data}
         is_lost = new is None or sweep.graph.is_empty(new)
         if len(unused) == 1 and (is_lost or not (is_typed or sweep.base.get(new or -1) == old)):
             new = stage.weights[slot] = unused[0]

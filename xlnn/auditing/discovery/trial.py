@@ -84,9 +84,7 @@ class Trial:
     def __init__(self, bench: Workbench, stage: Stage, loss: str, learning: list[int]) -> None:
         self.bench, self.stage, self.loss, self.learning = bench, stage, loss, learning
         self.graph, self.sweep = bench.graph, bench.sweep
-        self.age = max(
-            self.sweep.ages[n] for n in stage.weights.values() if n < len(self.sweep.ages)
-        )
+        self.age = stage.age(self.sweep)
         self.is_earlier = cache(self._is_earlier)
         self.groups = 1 if len(stage.passes) == 1 else min(1 + len(stage.passes), MAX_GROUPS)
         self.size = GROUP * self.groups
@@ -116,11 +114,13 @@ class Trial:
         return sweep.kinds[node] is Kind.DERIVED and self.served_earlier(node)
 
     def served_earlier(self, node: int) -> bool:
-        """Tell whether a node is working that has had its use in an earlier update."""
-        sweep = self.sweep
-        if node >= len(sweep.ages) or not sweep.is_output(node) or sweep.ages[node] >= self.age:
+        """Tell whether a node is working, or a link to a weight, that an earlier update used."""
+        sweep, first_fed = self.sweep, self.bench.first_fed
+        if node >= len(sweep.ages) or sweep.ages[node] >= self.age:
             return False
-        return self.bench.first_fed.get(node, 0) <= self.age
+        if sweep.is_link(node) and sweep.is_learnt(sweep.origin[node]):
+            return node in first_fed and first_fed[node] <= self.age
+        return sweep.is_output(node) and first_fed.get(node, 0) <= self.age
 
     def value(self, node: int, values: dict[int, Any] | None = None) -> Floats:
         """Return what a node comes to at each probe."""
