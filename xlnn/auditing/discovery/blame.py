@@ -111,7 +111,7 @@ class Blame:
     def _blame_products(self, node: int) -> bool:
         """Try to make a neuron right through the cells that should hold its products."""
         trial, graph, neuron = self.trial, self.graph, self.claims[node].role
-        if neuron.kind not in ("Net", "Output"):
+        if neuron.kind not in ("Net", "Output") or neuron.k == 0:  # layer 0 is the inputs
             return False
         inputs = range(len(trial.stage.passes[0].layers[neuron.k - 1].weights[0]) - 1)
         products = [neuron._replace(kind="Product", i=i) for i in (*inputs, -1)]
