@@ -157,13 +157,41 @@ def test_a_reference_that_slid_by_one_cell_is_named(cells, cell, formula):
     assert causes(xlnn.audit(book_of(cells | {cell: formula}))) == [(cell, "wrong-reference")]
 
 
-def test_a_number_typed_into_a_long_run_costs_one_reading(monkeypatch):
+@pytest.mark.parametrize(
+    ("cell", "entry", "cause"),
+    [
+        ("I19", 0.3, "typed-over"),
+        ("J6", 0.3, "typed-over"),
+        ("X6", 0.3, "typed-over"),
+        ("I37", 0.3, "typed-over"),
+        ("J19", "=1/(1+EXP(-I18))", "wrong-reference"),
+    ],
+)
+def test_a_slip_in_a_long_run_costs_one_reading(monkeypatch, cell, entry, cause):
     readings = []
     monkeypatch.setattr(search, "swept", lambda graph: readings.append(graph) or swept(graph))
-    assert causes(xlnn.audit(book_of(two_two_two(rows=32) | {"I19": 0.3}))) == [
-        ("I19", "typed-over")
-    ]
+    assert causes(xlnn.audit(book_of(two_two_two(rows=32) | {cell: entry}))) == [(cell, cause)]
     assert len(readings) == 1
+
+
+class LongSheet(Sheet):
+    def _build(self):
+        self.updates = 34
+        super()._build()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seed", "layout"),
+    [(20135, "columns"), (20140, "rows"), (20456, "rows")],
+    ids=["a starting value", "stray numbers in the last row", "two cells swapped"],
+)
+def test_a_right_cell_that_breaks_a_long_run_passes(seed, layout):
+    assert outcome(LongSheet(seed, layout), is_scrambled=True) == "right, passed"
+
+
+def test_an_input_is_not_taken_for_a_neuron_with_products():
+    assert outcome(sheet_for(10117)) == "wrong, named"
 
 
 def test_a_circular_sheet_is_checked_up_to_its_changes():

@@ -46,9 +46,12 @@ def _kept_weight(sweep: Sweep, node: int, share: float) -> int | None:
 
 def _is_setting(sweep: Sweep, node: int) -> bool:
     """Tell whether a node is worked out from no weight and no input."""
-    if sweep.kinds[node] is Kind.DERIVED:
-        return False
-    return sweep.summed.isdisjoint(sweep.graph.upstream([node], lambda n: n not in sweep.summed))
+
+    def may_be_one(node: int) -> bool:
+        is_derived = node < len(sweep.kinds) and sweep.kinds[node] is Kind.DERIVED
+        return not (is_derived or node in sweep.summed)
+
+    return may_be_one(node) and all(map(may_be_one, sweep.graph.upstream([node], may_be_one)))
 
 
 def _is_error(sweep: Sweep, terms: list[int]) -> bool:

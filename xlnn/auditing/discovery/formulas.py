@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from math import isnan
 from typing import NamedTuple
 
@@ -182,13 +182,31 @@ class Formulas:
                     mends[hole] = mend
         return mends
 
-    def typed_in_long_runs(self) -> Iterator[Area]:
-        """Yield the typed cells that have a mend, and lie inside a long run of its copies."""
-        for cell, mend in self.mends.items():
-            run = self._copies.get(mend.shape, [])
-            is_long = cell not in self.written and len(run) >= _LONG_RUN
-            if is_long and self.position(run[0]) < self.position(cell) < self.position(run[-1]):
-                yield cell
+    def mends_of_long_runs(self) -> dict[Area, Formula]:
+        """Return the mends of the cells that surely belong to a long run of copies."""
+        used = cache(lambda: {each for f in self.written.values() for each in f.operands})
+
+        def belongs(cell: Area, mend: Formula, axis: int) -> bool:
+            run = self._tracks[mend.shape, _track(cell, axis)]
+            if len(run) < _LONG_RUN:
+                return False
+            if self.position(run[0]) < self.position(cell) < self.position(run[-1]):
+                return True
+            # At either end, a cell may rightly hold a starting value, or a number that is not used.
+            anchored = self.written[run[0]].operands
+            reads = (c for c in mend.operands if isinstance(c, Area) and c not in anchored)
+            return all(_line(c, axis) == _line(cell, axis) for c in reads) and cell in used()
+
+        return {c: m for c, m in self.mends.items() if any(belongs(c, m, n) for n in range(3))}
+
+    @cached_property
+    def _tracks(self) -> dict[Hashable, list[Area]]:
+        """These are the copies of each mend that lie in line with each other."""
+        tracks: dict[Hashable, list[Area]] = defaultdict(list)
+        for shape in {mend.shape for mend in self.mends.values()}:
+            for cell, axis in product(self._copies.get(shape, ()), range(3)):
+                tracks[shape, _track(cell, axis)].append(cell)
+        return tracks
 
     @cached_property
     def _copies(self) -> dict[Hashable, list[Area]]:
@@ -267,4 +285,4 @@ def _line(cell: Area, axis: int) -> Hashable:
 
 def _track(cell: Area, axis: int) -> Hashable:
     """Name the cells that lie in line with this one: across sheets, in its column or in its row."""
-    return tuple(part for n, part in enumerate((cell.sheet, cell.top, cell.left)) if n != axis)
+    return axis, *(part for n, part in enumerate((cell.sheet, cell.top, cell.left)) if n != axis)

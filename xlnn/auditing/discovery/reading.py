@@ -1,6 +1,6 @@
 """A reading finds and checks the networks of a book, with one set of mends."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -103,18 +103,31 @@ class Reading(NamedTuple):
         """Tell whether some activation has a gain or a leak."""
         return any("own_activation" in each.updates[0].departures for each in self.networks)
 
-    def is_cut_at(self, cells: Iterable[Area]) -> bool:
-        """Tell whether the sheet works on from each of these cells, and is in order around them."""
+    @property
+    def is_clear(self) -> bool:
+        """Tell whether the whole book was read, and each mistake has a known cause."""
+        return not self.is_doubtful and all(each.cause != UNKNOWN for each in self.causes)
+
+    @property
+    def blamed(self) -> set[Area]:
+        """Return the cells of the causes, with their copies."""
+        return {Area.parse(cell) for each in self.causes for cell in (each.cell, *each.copies)}
+
+    @property
+    def accounts_for_mends(self) -> bool:
+        """Tell whether the mended cells in use were checked, and are all wrong if any cell is.
+
+        A cell that was only moved breaks several runs, and their mends would mislead.
+        """
         graph, checked = self.sweep.graph, {c for each in self.networks for c in each.checked}
-        is_clear = not self.is_doubtful and all(each.cause != UNKNOWN for each in self.causes)
-        return is_clear and all(c in checked and graph.users[graph.nodes[c]] for c in cells)
+        used = {cell for cell in graph.mends if graph.users[graph.nodes[cell]]}
+        is_explained = not self.causes or self.blamed.issuperset(graph.mends)
+        return self.is_clear and used <= checked and is_explained
 
     def wanted(self, mends: dict[Area, Formula]) -> dict[Area, Formula]:
         """Keep the mends that could join up working which this reading does not account for."""
         graph, kinds = self.sweep.graph, self.sweep.kinds
-        settled = self.proven
-        if not self.is_doubtful and all(each.cause != UNKNOWN for each in self.causes):
-            settled |= {Area.parse(c) for each in self.causes for c in (each.cell, *each.copies)}
+        settled = self.proven | self.blamed if self.is_clear else self.proven
 
         def is_wanted(cell: Area, mend: Formula) -> bool:
             cells = (c for each in mend.operands if isinstance(each, Area) for c in each.cells())

@@ -36,10 +36,10 @@ def search(
         sweep = swept(Graph(formulas, mends, is_keyed, constants))
         return reading_of(sweep, given, words, excused)
 
-    # Where a number is typed deep in a long run, starting with its mend saves reading twice.
-    mends = {cell: formulas.mends[cell] for cell in formulas.typed_in_long_runs()}
-    reading = read(mends)
-    if mends and not reading.is_cut_at(mends):
+    # Where a cell breaks a long run, starting with its mend saves reading twice.
+    mends = formulas.mends_of_long_runs()
+    reading = first = read(mends)
+    if mends and not reading.accounts_for_mends:
         reading = read(mends := {})
     if reading.is_doubtful or not reading.networks:
         constants = shared_constants(reading.sweep)
@@ -48,7 +48,8 @@ def search(
         else:
             constants = {}
     if more := {c: m for c, m in reading.wanted(formulas.mends).items() if c not in mends}:
-        mended = read(mends | more)
+        is_read = not constants and mends | more == first.sweep.graph.mends
+        mended = first if is_read else read(mends | more)
         if mended.improves_on(reading):
             reading, mends = mended, mends | more
     if reading.may_have_keyed_data:
