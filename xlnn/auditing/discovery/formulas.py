@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cache, cached_property
-from itertools import pairwise, product
+from itertools import pairwise
 from math import isnan
 from typing import NamedTuple
 
@@ -45,6 +45,7 @@ class Formulas:
         self._order = {sheet: n for n, sheet in enumerate(self.sheets)}
         self._resolver = Resolver(book, lambda *_: None)
         self._address = cache(self._resolve)
+        self._tracks = cache(self._copies_by_track)
         self._stored: dict[str, Floats] = {}
         texts: dict[Area, str] = {}
         cells = Cells(book)
@@ -159,14 +160,10 @@ class Formulas:
             twins = [self._are_copies(c, self.moved(c, step, times)) for c in lines[line]]
             return 2 * sum(twins) > len(twins) > 1
 
-        @cache
-        def copies_by_track(shape: Hashable, axis: int) -> Counter[Hashable]:
-            return Counter(_track(cell, axis) for cell in copies[shape])
-
         def has_own_run(hole: Area, shape: Hashable, axis: int) -> bool:
             """Tell whether a formula is copied along the run that it breaks, or as far across."""
-            own = [copies_by_track(self.written[hole].shape, n)[_track(hole, n)] for n in range(3)]
-            run = copies_by_track(shape, axis)[_track(hole, axis)]
+            own = [len(self._run(self.written[hole].shape, hole, n)) for n in range(3)]
+            run = len(self._run(shape, hole, axis))
             return own[axis] > 1 or max(own) >= max(run, 2)
 
         mends = {}
@@ -187,7 +184,7 @@ class Formulas:
         used = cache(lambda: {each for f in self.written.values() for each in f.operands})
 
         def belongs(cell: Area, mend: Formula, axis: int) -> bool:
-            run = self._tracks[mend.shape, _track(cell, axis)]
+            run = self._run(mend.shape, cell, axis)
             if len(run) < _LONG_RUN:
                 return False
             if self.position(run[0]) < self.position(cell) < self.position(run[-1]):
@@ -199,13 +196,14 @@ class Formulas:
 
         return {c: m for c, m in self.mends.items() if any(belongs(c, m, n) for n in range(3))}
 
-    @cached_property
-    def _tracks(self) -> dict[Hashable, list[Area]]:
-        """These are the copies of each mend that lie in line with each other."""
-        tracks: dict[Hashable, list[Area]] = defaultdict(list)
-        for shape in {mend.shape for mend in self.mends.values()}:
-            for cell, axis in product(self._copies.get(shape, ()), range(3)):
-                tracks[shape, _track(cell, axis)].append(cell)
+    def _run(self, shape: Hashable, cell: Area, axis: int) -> list[Area]:
+        """List the copies of a formula that lie in line with a cell, in reading order."""
+        return self._tracks(shape, axis).get(_track(cell, axis), [])
+
+    def _copies_by_track(self, shape: Hashable, axis: int) -> dict[Hashable, list[Area]]:
+        tracks = defaultdict(list)
+        for cell in self._copies.get(shape, ()):
+            tracks[_track(cell, axis)].append(cell)
         return tracks
 
     @cached_property
@@ -285,4 +283,4 @@ def _line(cell: Area, axis: int) -> Hashable:
 
 def _track(cell: Area, axis: int) -> Hashable:
     """Name the cells that lie in line with this one: across sheets, in its column or in its row."""
-    return axis, *(part for n, part in enumerate((cell.sheet, cell.top, cell.left)) if n != axis)
+    return tuple(part for n, part in enumerate((cell.sheet, cell.top, cell.left)) if n != axis)
